@@ -1,0 +1,76 @@
+"""Thompson sampling with Gaussian priors, and its relatives: one draw over different floors.
+
+With n pulls of an arm in t rounds, and z a standard normal, the index is mean + x / sqrt(n):
+
+    TS      x = z
+    OTS     x = max(z, 0)
+    OTSPlus x = max(z, sqrt(c ln t))
+    UCB1    x = sqrt(2 ln t)
+
+References
+----------
+Zhang (2023), "Optimistic Thompson Sampling: Strategic Exploration in Bandits and Reinforcement
+Learning", MSc thesis, University of British Columbia, algorithms 3.2 to 3.5.
+"""
+
+import math
+from typing import Any
+
+from numpy import float32
+
+from ots_agents.bandits.base import BanditAgent
+from ots_agents.engine.pair import Pair
+from ots_agents.engine.settings import NonNegative
+
+
+class TS(BanditAgent):
+    """Thompson sampling with Gaussian priors: a draw from N(mean, 1/n).
+
+    `scale` multiplies the standard deviation.
+    """
+
+    scale: NonNegative = 1.0
+
+    _mdp_counterpart = "TSMDP"
+
+    def deviation(self, pair: Pair) -> Any:
+        """Return how many standard deviations above its mean an arm is rated."""
+        return pair.z
+
+    def rule(self, pair: Pair) -> Any:
+        return pair.mean + float32(self.scale) * self.deviation(pair) * pair.shrink
+
+
+class OTS(TS):
+    """Optimistic Thompson sampling: the draw of `TS`, raised to the mean."""
+
+    _mdp_counterpart = "OTSMDP"
+
+    def deviation(self, pair: Pair) -> Any:
+        return max(pair.z, float32(0))
+
+
+class OTSPlus(TS):
+    """O-TS+: the draw of `TS`, raised to an upper confidence bound.
+
+    `c` is 1.5 in Hu et al. (2023), and 3 in the thesis.
+    """
+
+    c: NonNegative = 1.5
+
+    _mdp_counterpart = "OTSMDPPlus"
+
+    def deviation(self, pair: Pair) -> Any:
+        return max(pair.z, float32(math.sqrt(self.c * math.log(pair.episode))))
+
+
+class UCB1(TS):
+    """The upper confidence bound mean + sqrt(2 ln t / n), with no draw."""
+
+    _mdp_counterpart = "UCBVI"
+
+    def draw(self, lane: Any) -> None:
+        pass
+
+    def deviation(self, pair: Pair) -> Any:
+        return float32(math.sqrt(2 * math.log(pair.episode)))

@@ -1,0 +1,35 @@
+"""Epsilon-greedy."""
+
+from typing import Any
+
+from ots_agents.bandits.base import BanditAgent
+from ots_agents.engine.choice import best_action
+from ots_agents.engine.pair import Pair
+from ots_agents.engine.settings import Probability
+from ots_gym.sampling import below, uniform
+
+
+class EpsilonGreedy(BanditAgent):
+    """A uniformly random arm with probability `epsilon`, and otherwise the best mean.
+
+    Its regret is linear. An arm with no mean yet counts as the best.
+
+    References
+    ----------
+    Zhang (2023), algorithm 3.1.
+    """
+
+    epsilon: Probability = 0.1
+
+    _mdp_counterpart = "QLearning"
+
+    def draw(self, lane: Any) -> None:
+        pass
+
+    def rule(self, pair: Pair) -> Any:
+        return pair.mean
+
+    def choose(self, lane: Any, step: int, state: int) -> int:
+        if uniform(lane.rng) < self.epsilon:
+            return below(lane.rng, self.stats.n_actions)
+        return best_action(self, lane, step, state)

@@ -1,0 +1,93 @@
+"""What each subcommand does."""
+
+import inspect
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+from gymnasium.envs.registration import load_env_creator
+
+from ots_agents.catalogue import AGENTS
+from ots_agents.cli.values import entries
+from ots_agents.engine.settings import defaults
+from ots_agents.experiments import thesis
+from ots_agents.experiments.comparison import compare
+from ots_agents.experiments.entries import env_entries
+from ots_agents.experiments.names import SB3_NAMES
+from ots_agents.experiments.results import Results
+from ots_gym import ENV_IDS, checks
+
+_BANDIT_AGENTS = ["OTS", "OTSPlus", "TS", "UCB1", "EpsilonGreedy"]
+_MDP_AGENTS = ["OTSMDP", "OTSMDPPlus", "TSMDP", "FastTS", "UCBVI", "SSR"]
+
+
+def run_compare(options: Namespace) -> int:
+    """Compare agents, print the table, and write `results.csv` and `regret.png`."""
+    envs = entries(options.env or ["OTS/SparseMDP-v0"], options.env_arg)
+    results = compare(
+        envs,
+        entries(options.agents or _default_agents(envs), options.agent_arg),
+        n_episodes=options.episodes,
+        seeds=options.seeds if len(options.seeds) > 1 else options.seeds[0],
+        n_jobs=options.jobs,
+        out=options.out,
+    )
+    files = options.out / "results.csv", options.out / "regret.png"
+    return _report(results, *files, metric="regret", log_x=options.log, log_y=options.log)
+
+
+def run_reproduce(options: Namespace) -> int:
+    """Write a plot and a table for each figure of the thesis."""
+    asked = options.figures + options.figure or thesis.FIGURES
+    numbers = [checks.option("figure", number, thesis.FIGURES) for number in asked]
+    constants = [options.constants] if options.constants else ["theory", "practical"]
+    seeds = None if options.seeds is None else checks.whole_number("seeds", options.seeds)
+    status = 0
+    for figure in thesis.figures(numbers, constants, options.quick, seeds):
+        results = compare(**figure.arguments, n_jobs=options.jobs, out=options.out)
+        files = options.out / f"{figure.name}.csv", options.out / f"{figure.name}.png"
+        status |= _report(results, *files, metric=figure.metric)
+    return status
+
+
+def run_list(options: Namespace) -> int:
+    """Print the agents and the envs, with their arguments."""
+    for title, bandit_only in (("Bandit agents", True), ("MDP agents", False)):
+        print(title)
+        for name, agent in AGENTS.items():
+            if agent._bandit_only == bandit_only:
+                print(f"  {name:16}{_spell(defaults(agent))}")
+    print(f"With the sb3 extra\n  {', '.join(SB3_NAMES)}\nEnvs")
+    for spec in map(gym.spec, ENV_IDS):
+        parameters = inspect.signature(load_env_creator(str(spec.entry_point))).parameters.values()
+        arguments = {
+            each.name: each.default for each in parameters if each.default is not each.empty
+        }
+        print(f"  {spec.id:25}{_spell(arguments | spec.kwargs)}")
+    return 0
+
+
+def _spell(arguments: dict[str, Any]) -> str:
+    shown = {
+        name: value for name, value in arguments.items() if name not in ("n_episodes", "board")
+    }
+    return " ".join(name if value is None else f"{name}={value}" for name, value in shown.items())
+
+
+def _default_agents(envs: Any) -> list[str]:
+    built = (entry.build(0).unwrapped for entry in env_entries(envs))
+    return _BANDIT_AGENTS if all(getattr(env, "is_bandit", False) for env in built) else _MDP_AGENTS
+
+
+def _report(results: Results, table: Path, picture: Path, **style: Any) -> int:
+    import matplotlib
+
+    matplotlib.use("agg")
+    from ots_agents.experiments.plots import save_figure
+
+    print(results)
+    results.to_csv(table)
+    save_figure(results.plot(**style), picture)
+    print(f"\nWrote {table} and {picture}")
+    return 1 if results.failures else 0

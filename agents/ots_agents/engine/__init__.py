@@ -1,0 +1,1 @@
+"""What every agent shares and numba compiles: counts, backups, noise and the loops."""

@@ -1,0 +1,86 @@
+"""Sums of next-state values over the transitions seen: the expensive part of planning.
+
+Values are summed as differences from a nearby `origin`, which keeps float32 accurate enough
+for a variance.
+"""
+
+import numpy as np
+from numpy import float32, uint64
+
+from ots_agents.engine.counts import BLOCK, ENDED, UNSEEN, Counts, stored_reward
+from ots_gym.compiled import kernel
+
+_EDGE_COST = 16  # sweeping one edge takes about as long as this many dense entries
+
+
+@kernel
+def settle(
+    stats: Counts, layer: uint64, values: np.ndarray, steps_left: int
+) -> tuple[float32, float32]:
+    """Give terminal states their value. Return the worst and best value that `layer` reaches."""
+    after_the_end = float32(steps_left * stored_reward(stats, 0.0))
+    worst, best = float32(np.inf), float32(-np.inf)
+    arrivals = stats.arrivals[layer]
+    for state in range(len(arrivals)):
+        if arrivals[state] == ENDED:
+            values[state] = after_the_end
+        if arrivals[state] != UNSEEN:
+            worst, best = min(worst, values[state]), max(best, values[state])
+    return (worst, best) if worst <= best else (float32(0), float32(0))
+
+
+@kernel
+def sweep(
+    stats: Counts, layer: uint64, values: np.ndarray, origin: float32, totals: np.ndarray
+) -> None:
+    """Set `totals[:, pair]` to the sum of a pair's next values and of their squares."""
+    dense = stats.dense[layer]
+    if 0 < dense.size < _EDGE_COST * stats.n_edges[layer]:
+        _sweep_block(dense, values, 0, origin, totals, False)
+        for first in range(BLOCK, len(dense), BLOCK):
+            _sweep_block(dense, values, first, origin, totals, True)
+        return
+    for pair in range(totals.shape[1]):
+        totals[0, pair] = totals[1, pair] = 0
+    for index in range(stats.n_edges[layer]):
+        edge = stats.edges[layer, index]
+        pair, value = edge.pair, values[edge.state] - origin
+        weighted = float32(edge.count) * value
+        totals[0, pair] += weighted
+        totals[1, pair] += weighted * value
+
+
+@kernel
+def _sweep_block(
+    dense: np.ndarray,
+    values: np.ndarray,
+    first: int,
+    origin: float32,
+    totals: np.ndarray,
+    add: bool,
+) -> None:
+    for pair in range(totals.shape[1]):
+        total = totals[0, pair] if add else float32(-0.0)
+        squares = totals[1, pair] if add else float32(-0.0)
+        for offset in range(BLOCK):
+            state = uint64(first + offset)
+            value = values[state] - origin
+            weighted = dense[state, pair] * value
+            total += weighted
+            squares += weighted * value
+        totals[0, pair], totals[1, pair] = total, squares
+
+
+@kernel
+def sum_one(
+    stats: Counts, layer: uint64, pair: uint64, values: np.ndarray, origin: float32
+) -> tuple[float32, float32]:
+    """Return what `sweep` would give for one pair."""
+    total = squares = float32(0)
+    link = uint64(stats.links[layer, 0, pair])
+    while link:
+        edge = stats.edges[layer, link - uint64(1)]
+        value = values[edge.state] - origin
+        weighted = float32(edge.count) * value
+        total, squares, link = total + weighted, squares + weighted * value, edge.link
+    return total, squares

@@ -1,0 +1,206 @@
+"""What an agent has seen: visits, rewards and transitions, in a layer for each step or in one.
+
+Rewards are stored on a scale where the reward range is [0, 1]. The pair (s, a) has the number
+`a * S + s`, so that a loop over states or over pairs runs along memory. Transitions are a list
+of edges that grows with those seen. Small problems keep a dense copy too, which is faster to
+sweep once it fills up; rules never see the difference.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy import float32, uint64
+
+from ots_gym.compiled import kernel
+
+VECTOR = 16  # rows of pairs are padded to a multiple of this
+BLOCK = 7  # next states in one pass of a dense sweep
+_DENSE_LIMIT = 2**23
+
+# How a layer has reached a state. The extra state S stands for "the episode ended".
+UNSEEN, ARRIVED, ENDED = 0, 1, 2
+STEPS, EPISODES = 0, 1
+VISITS, REWARD_SUM, REWARD_SQUARES = 0, 1, 2
+SHRINK, REWARD_MEAN, REWARD_VARIANCE = 0, 1, 2
+
+# The edges of a pair form a chain. A link is an edge's position plus 1, so zeros mean "none".
+_EDGE = np.dtype([("count", "f8"), ("pair", "u4"), ("state", "u4"), ("link", "u8")])
+
+
+class Counts(NamedTuple):
+    """The sufficient statistics of a tabular model. Counts are exact up to 2^53."""
+
+    horizon: int
+    n_states: int
+    n_actions: int
+    pooled: bool
+    low: float  # the reward that is stored as 0
+    width: float  # the difference in reward that is stored as 1
+    slack: float  # how far outside [0, 1] noise may take a stored reward
+    totals: np.ndarray  # STEPS, EPISODES
+    sums: np.ndarray  # [layer, VISITS | REWARD_SUM | REWARD_SQUARES, pair]
+    estimates: np.ndarray  # float32 [layer, SHRINK | REWARD_MEAN | REWARD_VARIANCE, pair]
+    edges: np.ndarray  # [layer, capacity]
+    n_edges: np.ndarray  # [layer]
+    links: np.ndarray  # [layer, 1 + dense states, pair]: a pair's first edge, then each by state
+    dense: np.ndarray  # float32 [layer, next state, pair], with no states if that is too large
+    arrivals: np.ndarray  # [layer, next state]
+
+
+def new_counts(
+    horizon: int,
+    n_states: int,
+    n_actions: int,
+    pooled: bool,
+    low: float,
+    width: float,
+    slack: float,
+) -> Counts:
+    """Return empty counts."""
+    n_layers, n_pairs = 1 if pooled else horizon, padded(n_states * n_actions, VECTOR)
+    n_dense = padded(n_states + 1, BLOCK)
+    if horizon == 1 or n_layers * n_dense * n_pairs > _DENSE_LIMIT:
+        n_dense = 0
+    return Counts(
+        horizon,
+        n_states,
+        n_actions,
+        pooled,
+        low,
+        width,
+        slack,
+        totals=np.zeros(2, np.int64),
+        sums=np.zeros((n_layers, 3, n_pairs)),
+        estimates=vectors(n_layers, 3, n_pairs),
+        edges=np.zeros((n_layers, 64), _EDGE),
+        n_edges=np.zeros(n_layers, np.int64),
+        links=np.zeros((n_layers, 1 + n_dense, n_pairs), np.uint32),
+        dense=vectors(n_layers, n_dense, n_pairs),
+        arrivals=np.zeros((n_layers, n_states + 1), np.uint8),
+    )
+
+
+def padded(size: int, multiple: int) -> int:
+    """Round `size` up to a multiple."""
+    return -(-size // multiple) * multiple
+
+
+def vectors(*shape: int) -> np.ndarray:
+    """Return float32 zeros that start on a cache line, where vector loads are fastest."""
+    memory = np.zeros(math.prod(shape) + VECTOR, float32)
+    start = -(memory.ctypes.data // 4) % VECTOR
+    return memory[start : start + math.prod(shape)].reshape(shape)
+
+
+def by_state(stats: Counts, table: np.ndarray) -> np.ndarray:
+    """View a table [layer, pair] as [layer, S, A]."""
+    used = table[:, : stats.n_states * stats.n_actions]
+    return used.reshape(-1, stats.n_actions, stats.n_states).swapaxes(1, 2)
+
+
+def with_room(stats: Counts, n_edges: int = 0) -> Counts:
+    """Return counts in which every layer can hold more than it does, and more than `n_edges`."""
+    capacity, n_edges = stats.edges.shape[1], max(n_edges, *stats.n_edges.tolist())
+    if n_edges < capacity:
+        return stats
+    edges = np.zeros((len(stats.edges), 2 * n_edges), _EDGE)
+    edges[:, :capacity] = stats.edges
+    return stats._replace(edges=edges)
+
+
+@kernel
+def layer_of(stats: Counts, step: int) -> uint64:
+    """Return the layer that holds a step's counts. Unsigned indices need no wrap-around test."""
+    return uint64(0 if stats.pooled else step)
+
+
+@kernel
+def pair_of(stats: Counts, state: int, action: int) -> uint64:
+    """Return the number of a pair."""
+    return uint64(action * stats.n_states + state)
+
+
+@kernel
+def stored_reward(stats: Counts, reward: float) -> float:
+    """Return `reward` on the stored scale."""
+    return (reward - stats.low) / stats.width
+
+
+@kernel
+def fits(stats: Counts, reward: float) -> bool:
+    """Return whether the stored scale covers `reward`."""
+    return abs(stored_reward(stats, reward) - 0.5) < 0.5 + stats.slack + 1e-12
+
+
+@kernel
+def has_room(stats: Counts, step: int) -> bool:
+    """Return whether a step's layer can take another edge."""
+    return stats.horizon == 1 or stats.n_edges[layer_of(stats, step)] < stats.edges.shape[1]
+
+
+@kernel
+def record(
+    stats: Counts, step: int, state: int, action: int, reward: float, next_state: int, ended: bool
+) -> bool:
+    """Count a transition. `ended` says that `next_state` is terminal.
+
+    Return False, with nothing changed, if the counts first need more room or a wider scale.
+    """
+    layer, pair = layer_of(stats, step), pair_of(stats, state, action)
+    if not fits(stats, reward) or not has_room(stats, step):
+        return False
+    if ended and step + 1 < stats.horizon and not fits(stats, 0.0):  # steps not taken pay 0
+        return False
+    stored = stored_reward(stats, reward)
+    stats.totals[STEPS] += 1
+    stats.sums[layer, VISITS, pair] += 1
+    stats.sums[layer, REWARD_SUM, pair] += stored
+    stats.sums[layer, REWARD_SQUARES, pair] += stored * stored
+    estimate(stats, layer, pair)
+    if stats.horizon > 1:
+        count_edge(stats, layer, pair, uint64(next_state), 1.0)
+        arrival = max(stats.arrivals[layer, uint64(next_state)], ENDED if ended else ARRIVED)
+        stats.arrivals[layer, uint64(next_state)] = arrival
+    return True
+
+
+@kernel
+def estimate(stats: Counts, layer: uint64, pair: uint64) -> None:
+    """Bring a visited pair's estimates up to date with its sums."""
+    visits = stats.sums[layer, VISITS, pair]
+    mean = stats.sums[layer, REWARD_SUM, pair] / visits
+    variance = stats.sums[layer, REWARD_SQUARES, pair] / visits - mean * mean
+    stats.estimates[layer, SHRINK, pair] = float32(1) / np.sqrt(float32(visits))
+    stats.estimates[layer, REWARD_MEAN, pair] = mean
+    stats.estimates[layer, REWARD_VARIANCE, pair] = max(variance, 0.0)
+
+
+@kernel
+def count_edge(stats: Counts, layer: uint64, pair: uint64, state: uint64, count: float) -> None:
+    """Add `count` transitions from `pair` to `state`."""
+    edges, one, is_dense = stats.edges[layer], uint64(1), stats.dense.shape[1] > 0
+    link = uint64(stats.links[layer, one + state, pair] if is_dense else 0)
+    if not link:
+        link = _find_or_append(stats, layer, pair, state)
+    edges[link - one].count += count
+    if is_dense:
+        stats.links[layer, one + state, pair] = link
+        stats.dense[layer, state, pair] = edges[link - one].count
+
+
+@kernel
+def _find_or_append(stats: Counts, layer: uint64, pair: uint64, state: uint64) -> uint64:
+    edges, one = stats.edges[layer], uint64(1)
+    last, link = uint64(0), uint64(stats.links[layer, 0, pair])
+    while link and edges[link - one].state != state:
+        last, link = link, edges[link - one].link
+    if not link:
+        stats.n_edges[layer] += 1
+        link = uint64(stats.n_edges[layer])
+        edges[link - one].pair, edges[link - one].state = pair, state
+        if last:
+            edges[last - one].link = link
+        else:
+            stats.links[layer, 0, pair] = link
+    return link

@@ -1,0 +1,1 @@
+"""Comparisons of agents: running them, storing them, and reporting on them."""

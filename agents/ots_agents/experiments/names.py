@@ -1,0 +1,55 @@
+"""Agents and envs by name, as people type it."""
+
+import difflib
+import importlib
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium as gym
+
+from ots_agents.catalogue import AGENTS
+from ots_gym import ENV_IDS
+
+SB3_NAMES = ("PPO", "A2C", "DQN")
+_ALIASES = {"UCB": "UCB1", "eps-greedy": "EpsilonGreedy", "e-greedy": "EpsilonGreedy"}
+
+
+def find_agent(name: str) -> Any:
+    """Return the class of one of our agents or of SB3's: `o-ts-mdp+` gives `OTSMDPPlus`."""
+    known = _closest("agent", name, {name: name for name in (*AGENTS, *SB3_NAMES)} | _ALIASES)
+    if known in AGENTS:
+        return AGENTS[known]
+    try:
+        return getattr(importlib.import_module("stable_baselines3"), known)
+    except ModuleNotFoundError:
+        raise ValueError(f"{known} needs Stable-Baselines3: install the `sb3` extra") from None
+
+
+def find_env(name: str) -> str:
+    """Return a registered id: `sparse-mdp` gives `OTS/SparseMDP-v0`."""
+    module, _, name = name.strip().rpartition(":")
+    if module:
+        importlib.import_module(module)
+    if name in gym.registry:
+        return name
+    spellings = {
+        spelling: env_id
+        for env_id in (*gym.registry, *ENV_IDS)  # ours come last, so they win
+        for full in (env_id, env_id.rpartition("/")[2])
+        for spelling in (full, re.sub(r"-v\d+$", "", full))
+    }
+    return _closest("env", name, spellings)
+
+
+def _closest(kind: str, name: str, spellings: Mapping[str, str]) -> str:
+    plain = {_plain(spelling): known for spelling, known in spellings.items()}
+    if _plain(name) in plain:
+        return plain[_plain(name)]
+    near = dict.fromkeys(plain[match] for match in difflib.get_close_matches(_plain(name), plain))
+    advice = f"Did you mean {' or '.join(near)}?" if near else "`ots list` shows the names."
+    raise ValueError(f"unknown {kind} {name!r}. {advice}")
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", re.sub(r"[+⁺]", "plus", name)).lower()

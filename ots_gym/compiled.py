@@ -1,0 +1,60 @@
+"""How this project uses numba: kernels that inline into each other, behind cached entry points."""
+
+import contextlib
+import functools
+import hashlib
+import types
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Without numba's runtime a kernel cannot allocate, and pays no atomic reference counts.
+# Without fastmath it rounds alike wherever it is inlined, so every loop gives the same run.
+KERNEL_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "forceinline": True}
+_KERNEL_FILES = ("compiled.py", "sampling.py", "simulator.py")
+
+
+def kernel(function: Function) -> Function:
+    """Let compiled code call `function`, which stays a plain function for Python."""
+    register_jitable(**KERNEL_OPTIONS)(function)
+    return function
+
+
+def entry_point(
+    function: Callable[..., Any],
+    *arguments: Any,
+    sources: tuple[Path, ...] | None = (),
+    nogil: bool = False,
+) -> Callable[..., Any]:
+    """Compile `function` for the types of `arguments`, and return its machine code.
+
+    The result skips numba's type dispatch, which costs more than a step: call it with exactly
+    these types. The code is cached on disk until this package's kernels or a file in `sources`
+    change, or not at all if `sources` is None.
+    """
+    return _compile(function, tuple(map(numba.typeof, arguments)), sources, nogil)
+
+
+@functools.cache
+def _compile(
+    function: types.FunctionType,
+    signature: tuple[Any, ...],
+    sources: tuple[Path, ...] | None,
+    nogil: bool,
+) -> Callable[..., Any]:
+    # numba names a cache file after the function, and watches only that function's own file.
+    # A copy named by a hash sees edits elsewhere, and no two signatures race for one file.
+    files = [Path(__file__).with_name(name) for name in _KERNEL_FILES] + list(sources or ())
+    contents = b"".join(file.read_bytes() for file in files) + str(signature).encode()
+    copy = types.FunctionType(function.__code__, function.__globals__)
+    copy.__qualname__ = f"{function.__name__}_{hashlib.sha256(contents).hexdigest()[:16]}"
+    dispatcher = numba.njit(**KERNEL_OPTIONS, nogil=nogil, no_cfunc_wrapper=True)(copy)
+    if sources is not None:
+        with contextlib.suppress(RuntimeError):  # no folder is writable: compile in each process
+            dispatcher.enable_caching()
+    return dispatcher.compile(signature)

@@ -1,0 +1,37 @@
+"""Multi-armed bandits: MDPs with one state and one step."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ots_gym import checks
+from ots_gym.env import TabularEnv
+from ots_gym.families.instances import instance_rng
+from ots_gym.mdp import TabularMDP
+
+# Zhang (2023), section 3.5.
+BANDIT5 = (0.1, 0.05, 0.03, 0.02, 0.01)
+BANDIT10 = (0.1, 0.05, 0.05, 0.03, 0.03, 0.02, 0.02, 0.01, 0.01, 0.01)
+
+
+def bandit(
+    means: ArrayLike | None = None,
+    n_arms: int | None = None,
+    instance_seed: int = 0,
+    **options: Any,
+) -> TabularEnv:
+    """Build a bandit with these `means`, or with `n_arms` (10) means drawn from Uniform(0, 1)."""
+    rng = instance_rng(instance_seed)
+    if n_arms is not None:
+        n_arms = checks.whole_number("n_arms", n_arms)
+        checks.table_size("n_arms", n_arms)
+    means = checks.float_array("means", rng.random(n_arms or 10) if means is None else means)
+    if means.ndim != 1 or means.size == 0:
+        raise ValueError(f"means must be a list with one number an arm, got shape {means.shape}")
+    if n_arms not in (None, means.size):
+        raise ValueError(f"n_arms is {n_arms}, but means has {means.size} entries")
+    if options.get("reward_noise") == "bernoulli":
+        checks.require((means >= 0) & (means <= 1), "means", means, "is outside [0, 1]")
+    mdp = TabularMDP(np.ones((1, means.size, 1)), means[None], [1.0], horizon=1)
+    return TabularEnv(mdp, **options)

@@ -1,0 +1,66 @@
+"""Families of random MDPs."""
+
+from typing import Any
+
+import numpy as np
+
+from ots_gym import checks
+from ots_gym.env import TabularEnv
+from ots_gym.families.instances import instance_rng
+from ots_gym.mdp import TabularMDP
+from ots_gym.transitions import from_outcomes
+
+
+def sparse_mdp(
+    n_states: int = 5,
+    n_actions: int = 3,
+    horizon: int = 10,
+    instance_seed: int = 0,
+    concentration: float = 0.1,
+    zero_rewards: float = 0.85,
+    **options: Any,
+) -> TabularEnv:
+    """Draw the MDP of Zhang (2023), section 5.3, anew for each step.
+
+    Each row of transitions is Dirichlet(`concentration`). A mean reward is 0 with probability
+    `zero_rewards`, and otherwise Uniform(0, 1). The first state is uniform.
+    """
+    n_states = checks.whole_number("n_states", n_states)
+    horizon = checks.whole_number("horizon", horizon)
+    pairs = horizon, n_states, checks.whole_number("n_actions", n_actions)
+    checks.table_size("horizon x n_states x n_actions x n_states", *pairs, n_states)
+    concentration = checks.number("concentration", concentration, low=1e-12)
+    zero_rewards = checks.number("zero_rewards", zero_rewards, 0, 1)
+    rng = instance_rng(instance_seed)
+    transitions = rng.dirichlet(np.full(n_states, concentration), pairs)
+    rewards = np.where(rng.random(pairs) < zero_rewards, 0.0, rng.random(pairs))
+    return TabularEnv(TabularMDP(transitions, rewards, np.full(n_states, 1 / n_states)), **options)
+
+
+def garnet(
+    n_states: int = 20,
+    n_actions: int = 4,
+    branching: int | None = None,
+    horizon: int = 10,
+    instance_seed: int = 0,
+    **options: Any,
+) -> TabularEnv:
+    """Draw a Garnet: the same at every step, with `branching` (3) next states for each pair.
+
+    Their probabilities are uniform on the simplex, mean rewards are Uniform(0, 1), and the first
+    state is uniform.
+    """
+    n_states = checks.whole_number("n_states", n_states)
+    n_actions = checks.whole_number("n_actions", n_actions)
+    branching = (
+        min(3, n_states) if branching is None else checks.whole_number("branching", branching)
+    )
+    if branching > n_states:
+        raise ValueError(f"branching is {branching}, but there are only {n_states} states")
+    checks.table_size("n_states x n_actions x branching", n_states, n_actions, branching)
+    horizon = checks.horizon(horizon, n_states, n_actions)
+    rng, n_pairs = instance_rng(instance_seed), n_states * n_actions
+    next_states = np.array([rng.choice(n_states, branching, replace=False) for _ in range(n_pairs)])
+    transitions = from_outcomes(next_states, rng.dirichlet(np.ones(branching), n_pairs), n_states)
+    rewards, initial = rng.random((n_states, n_actions)), np.full(n_states, 1 / n_states)
+    return TabularEnv(TabularMDP(transitions, rewards, initial, horizon), **options)

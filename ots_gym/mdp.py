@@ -1,0 +1,190 @@
+"""A finite-horizon tabular MDP, with its exact solution."""
+
+import functools
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ots_gym import checks
+from ots_gym.transitions import distribution, transition_rows
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """Optimal action values, state values and a greedy policy (ties go to the first action)."""
+
+    q: np.ndarray
+    v: np.ndarray
+    policy: np.ndarray
+
+
+class TabularMDP:
+    """An episodic MDP with H steps, S states and A actions. It cannot be changed.
+
+    Parameters
+    ----------
+    transitions : [H, S, A, S], or [S, A, S] if they are the same at every step
+        Or a SciPy sparse matrix with S columns and one row for each entry of `rewards`.
+    rewards : [H, S, A] or [S, A]
+        Mean rewards.
+    initial : [S]
+        The distribution of the first state.
+    horizon : int
+        Needed only when the arrays have no step axis.
+    terminal : state numbers, or a mask [S]
+        Reaching one of these states ends the episode. Their rows may be all zero.
+
+    Attributes
+    ----------
+    stationary : bool
+        Whether the arrays came without a step axis, and so are stored once.
+    rows : [H*S*A, S], or [S*A, S] if stationary
+        The transitions as stored: a NumPy array or a SciPy CSR array.
+    """
+
+    def __init__(
+        self,
+        transitions: Any,
+        rewards: ArrayLike,
+        initial: ArrayLike,
+        horizon: int | None = None,
+        terminal: ArrayLike | None = None,
+    ) -> None:
+        means = checks.float_array("rewards", rewards)
+        if means.ndim not in (2, 3) or means.size == 0:
+            raise ValueError(f"rewards must have shape [H, S, A] or [S, A], got {means.shape}")
+        self.stationary = means.ndim == 2
+        self.n_states, self.n_actions = means.shape[-2:]
+        self.horizon = _horizon(horizon, means)
+        self.terminal = _terminal_mask(terminal, self.n_states)
+        self.initial = distribution("initial", initial, self.n_states)
+        starts_alive = (self.initial == 0) | ~self.terminal
+        checks.require(starts_alive, "initial", self.initial, "starts in a terminal state")
+        self.rows = transition_rows(transitions, means.shape, self.terminal[:, None])
+        self._means = means
+        self._freeze()
+
+    @classmethod
+    def from_gymnasium(cls, env: gym.Env, horizon: int | None = None) -> "TabularMDP":
+        """Read a toy-text env's table `P`; `horizon` defaults to the env's time limit.
+
+        The MDP has one state more than the env: the last, where terminating transitions lead.
+        """
+        from ots_gym.toy_text import read_table
+
+        return cls(**read_table(env, horizon))
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> "TabularMDP":
+        """Read an `.npz` file whose arrays are named after the constructor's arguments."""
+        from ots_gym.npz import read_arguments
+
+        return cls(**read_arguments(path))
+
+    @property
+    def rewards(self) -> np.ndarray:
+        """Mean rewards, [H, S, A]."""
+        return np.broadcast_to(self._means, (self.horizon, self.n_states, self.n_actions))
+
+    @property
+    def transitions(self) -> np.ndarray:
+        """Transition probabilities, [H, S, A, S]. A sparse MDP builds them on each access."""
+        rows = self.rows
+        if not isinstance(rows, np.ndarray):
+            checks.table_size("dense transitions", *rows.shape)
+            rows = rows.toarray()
+        stored = rows.reshape(*self._means.shape, self.n_states)
+        return np.broadcast_to(stored, (*self.rewards.shape, self.n_states))
+
+    def solve(self) -> Solution:
+        """Return the optimal q [H, S, A], v [H+1, S] and policy [H, S], by backward induction."""
+        return self._solution
+
+    def evaluate(self, policy: ArrayLike) -> np.ndarray:
+        """Return the exact values [H+1, S] of actions [H, S] or [S], or probabilities [H, S, A]."""
+        weights = self._action_weights(policy)
+        v = np.zeros((self.horizon + 1, self.n_states))
+        for step in reversed(range(self.horizon)):
+            v[step] = (weights[step] * self._backup(step, v[step + 1])).sum(axis=1)
+        return v
+
+    @functools.cached_property
+    def _solution(self) -> Solution:
+        q = np.empty(self.rewards.shape)
+        v = np.zeros((self.horizon + 1, self.n_states))
+        for step in reversed(range(self.horizon)):
+            q[step] = self._backup(step, v[step + 1])
+            v[step] = q[step].max(axis=1)
+        policy = q.argmax(axis=2)
+        for array in (q, v, policy):
+            array.flags.writeable = False
+        return Solution(q, v, policy)
+
+    def _backup(self, step: int, next_values: np.ndarray) -> np.ndarray:
+        n_pairs = self.n_states * self.n_actions
+        rows = self.rows if self.stationary else self.rows[step * n_pairs : (step + 1) * n_pairs]
+        means = self._means if self.stationary else self._means[step]
+        q = means + (rows @ next_values).reshape(means.shape)
+        q[self.terminal] = 0.0
+        return q
+
+    def _action_weights(self, policy: ArrayLike) -> np.ndarray:
+        table, shape = checks.float_array("policy", policy), self.rewards.shape
+        if table.shape == shape:
+            checks.require(table >= 0, "policy", table, "is negative")
+            sums = table.sum(axis=2)
+            checks.require(np.isclose(sums, 1), "the sum of policy", sums, "is not 1")
+            return table
+        if table.shape not in (shape[:2], shape[1:2]):
+            raise ValueError(
+                f"policy must have shape {shape[:2]}, {shape[1:2]} or {shape}, got {table.shape}"
+            )
+        actions = np.arange(self.n_actions)
+        checks.require(np.isin(table, actions), "policy", table, "is not an action")
+        return np.broadcast_to(table[..., None] == actions, shape)
+
+    def _freeze(self) -> None:
+        rows = self.rows
+        parts = [rows] if isinstance(rows, np.ndarray) else [rows.data, rows.indices, rows.indptr]
+        for array in (*parts, self._means, self.initial, self.terminal):
+            array.flags.writeable = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_solution"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._freeze()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "TabularMDP":
+        return self  # gym.make copies its arguments
+
+    def __repr__(self) -> str:
+        sizes = f"horizon={self.horizon}, n_states={self.n_states}, n_actions={self.n_actions}"
+        return f"TabularMDP({sizes})"
+
+
+def _horizon(horizon: int | None, rewards: np.ndarray) -> int:
+    if horizon is None and rewards.ndim == 2:
+        raise ValueError("horizon is required when rewards have shape [S, A]")
+    steps = checks.horizon(len(rewards) if horizon is None else horizon, *rewards.shape[-2:])
+    if rewards.ndim == 3 and steps != len(rewards):
+        raise ValueError(f"horizon is {steps}, but rewards have {len(rewards)} steps")
+    return steps
+
+
+def _terminal_mask(terminal: ArrayLike | None, n_states: int) -> np.ndarray:
+    if isinstance(terminal, set | frozenset):
+        terminal = sorted(terminal)
+    marks = np.array([] if terminal is None else terminal, ndmin=1)
+    states = np.arange(n_states)
+    if marks.dtype != bool:
+        checks.require(np.isin(marks, states), "terminal", marks, "is not a state")
+        return np.isin(states, marks)
+    if marks.shape != states.shape:
+        raise ValueError(f"a terminal mask must have shape {states.shape}, got {marks.shape}")
+    return marks

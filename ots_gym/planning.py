@@ -1,0 +1,145 @@
+"""Planners for known MDPs: sections 4.2.1 to 4.2.3 of Zhang (2023).
+
+The discounted ones take `transitions` [S, A, S], or SciPy sparse [S * A, S], `rewards` [S, A] and
+0 <= `gamma` < 1. They return v [S], q [S, A] and a greedy policy [S].
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ots_gym import checks
+from ots_gym.mdp import Solution, TabularMDP
+from ots_gym.transitions import distribution, transition_rows
+
+_EPSILON = np.finfo(float).eps
+
+
+@dataclass(frozen=True, eq=False)
+class LinearProgramSolution(Solution):
+    """A solution with the optimal policy's discounted occupancy [S, A], which sums to 1."""
+
+    occupancy: np.ndarray
+
+
+def backward_induction(
+    transitions: Any, rewards: ArrayLike | None = None, horizon: int | None = None
+) -> Solution:
+    """Solve a `TabularMDP`, or arrays as it takes them: q [H, S, A], v [H+1, S], policy [H, S]."""
+    if isinstance(transitions, TabularMDP):
+        return transitions.solve()
+    if rewards is None or np.ndim(rewards) < 2:
+        raise ValueError("rewards must have shape [H, S, A] or [S, A]")
+    return TabularMDP(transitions, rewards, np.arange(np.shape(rewards)[-2]) == 0, horizon).solve()
+
+
+def value_iteration(
+    transitions: Any, rewards: ArrayLike, gamma: float, tolerance: float = 1e-8
+) -> Solution:
+    """Iterate the Bellman operator until v and q are within `tolerance` of the optimum.
+
+    If one sweep changes the values by between lo and hi, the optimum lies between lo and hi times
+    gamma / (1 - gamma) above the new values. Stopping on that span, and returning the middle,
+    takes far fewer sweeps than waiting for the change itself to vanish.
+    """
+    model, tolerance = (
+        _Model(transitions, rewards, gamma),
+        checks.number("tolerance", tolerance, 1e-300),
+    )
+    reach = model.gamma / (1 - model.gamma)
+    v = model.rewards.max(axis=1)
+    for _ in range(model.most_sweeps(tolerance)):
+        previous, v = v, model.q(v).max(axis=1)
+        low, high = (v - previous).min(), (v - previous).max()
+        if reach * (high - low) <= 2 * tolerance:
+            break
+    return model.solution(v + reach * (low + high) / 2)
+
+
+def policy_iteration(transitions: Any, rewards: ArrayLike, gamma: float) -> Solution:
+    """Evaluate and improve a policy until it is optimal. The values are exact up to rounding."""
+    model = _Model(transitions, rewards, gamma)
+    states, policy = np.arange(model.n_states), model.q(model.rewards.max(axis=1)).argmax(axis=1)
+    seen = set()  # rounding could otherwise make tied policies take turns for ever
+    while policy.tobytes() not in seen:
+        seen.add(policy.tobytes())
+        q = model.q(v := model.evaluate(policy))
+        improves = q.max(axis=1) > q[states, policy] + 16 * _EPSILON * np.abs(v).max()
+        policy = np.where(improves, q.argmax(axis=1), policy)
+    return Solution(q, v, policy)
+
+
+def linear_program(
+    transitions: Any, rewards: ArrayLike, gamma: float, initial: ArrayLike | None = None
+) -> LinearProgramSolution:
+    """Minimise the mean of v subject to v >= r + gamma P v, with HiGHS, to about 1e-9.
+
+    The dual gives the occupancy measure from `initial`, which is uniform by default.
+    """
+    from scipy import optimize, sparse
+
+    model = _Model(transitions, rewards, gamma)
+    uniform = np.full(model.n_states, 1 / model.n_states)
+    own_state = sparse.kron(sparse.eye_array(model.n_states), np.ones((model.n_actions, 1)))
+    constraints = model.gamma * sparse.csr_array(model.rows) - own_state
+    unit = np.abs(model.rewards).max() or 1.0  # HiGHS's tolerances are absolute
+
+    def occupancy(weights: np.ndarray) -> np.ndarray:
+        limits = -model.rewards.ravel() / unit
+        options = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
+        result = optimize.linprog(
+            weights, constraints, limits, bounds=(None, None), options=options
+        )
+        if not result.success:
+            raise RuntimeError(f"HiGHS could not solve the program: {result.message}")
+        return (1 - model.gamma) * np.abs(result.ineqlin.marginals).reshape(model.rewards.shape)
+
+    # Only weight on every state makes the solution optimal in every state. HiGHS drops tiny
+    # coefficients, so the values are taken from its policy rather than from its primal.
+    measure = occupancy(uniform)
+    policy = measure.argmax(axis=1)
+    v = model.evaluate(policy)
+    if initial is not None:
+        measure = occupancy(distribution("initial", initial, model.n_states))
+    return LinearProgramSolution(model.q(v), v, policy, measure)
+
+
+class _Model:
+    """A checked discounted MDP."""
+
+    def __init__(self, transitions: Any, rewards: ArrayLike, gamma: float) -> None:
+        self.gamma = checks.number("gamma", gamma, 0, 1)
+        if self.gamma == 1:
+            raise ValueError("gamma must be below 1; for a finite horizon use backward_induction")
+        self.rewards = checks.float_array("rewards", rewards)
+        if self.rewards.ndim != 2 or self.rewards.size == 0:
+            raise ValueError(f"rewards must have shape [S, A], got {self.rewards.shape}")
+        self.n_states, self.n_actions = self.rewards.shape
+        self.rows = transition_rows(transitions, self.rewards.shape, copy=False)
+
+    def q(self, v: np.ndarray) -> np.ndarray:
+        return self.rewards + self.gamma * (self.rows @ v).reshape(self.rewards.shape)
+
+    def solution(self, v: np.ndarray) -> Solution:
+        q = self.q(v)
+        return Solution(q, q.max(axis=1), q.argmax(axis=1))
+
+    def evaluate(self, policy: np.ndarray) -> np.ndarray:
+        pairs = np.arange(self.n_states) * self.n_actions + policy
+        system, rewards = self.rows[pairs] * -self.gamma, self.rewards.ravel()[pairs]
+        if isinstance(system, np.ndarray):
+            system.flat[:: self.n_states + 1] += 1
+            return np.linalg.solve(system, rewards)
+        from scipy.sparse import eye_array, linalg
+
+        return linalg.spsolve((system + eye_array(self.n_states)).tocsc(), rewards)
+
+    def most_sweeps(self, tolerance: float) -> int:
+        """Return how many sweeps the contraction needs at worst, in case rounding hides the end."""
+        spread = np.ptp(self.rewards)
+        if self.gamma == 0 or spread == 0:
+            return 1
+        return max(1, math.ceil(math.log(tolerance * (1 - self.gamma) / spread, self.gamma)))

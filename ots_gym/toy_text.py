@@ -1,0 +1,56 @@
+"""Reads the table `P` that Gymnasium's toy-text envs publish."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from ots_gym import checks
+
+
+def read_table(env: gym.Env, horizon: int | None) -> dict[str, Any]:
+    """Return the arguments of a `TabularMDP` whose last state stands for termination."""
+    from scipy.sparse import coo_array
+
+    inner: Any = env.unwrapped
+    spaces = inner.observation_space, inner.action_space
+    if not all(hasattr(inner, name) for name in ("P", "initial_state_distrib")) or not all(
+        isinstance(space, gym.spaces.Discrete) for space in spaces
+    ):
+        raise ValueError(
+            f"{inner} publishes no model: it needs Discrete spaces, a table `P` and "
+            "`initial_state_distrib`, as FrozenLake has"
+        )
+    if getattr(inner, "fickle_passenger", False):
+        raise ValueError(
+            "Taxi's table `P` leaves out fickle_passenger, so it is not the true model"
+        )
+    (n_states, first_state), (n_actions, first_action) = ((int(s.n), int(s.start)) for s in spaces)
+    if horizon is None and (horizon := time_limit(env)) is None:
+        raise ValueError("the env has no time limit: pass horizon=, the most steps in an episode")
+    checks.horizon(horizon, n_states + 1, n_actions)
+    outcomes = [
+        (state * n_actions + action, n_states if ends else to - first_state, chance, reward)
+        for state in range(n_states)
+        for action in range(n_actions)
+        for chance, to, reward, ends in inner.P[state + first_state][action + first_action]
+    ]
+    pairs, next_states, chances, rewards = map(np.array, zip(*outcomes, strict=True))
+    n_pairs = (n_states + 1) * n_actions
+    return {
+        "transitions": coo_array((chances, (pairs, next_states)), (n_pairs, n_states + 1)),
+        "rewards": np.bincount(pairs, chances * rewards, n_pairs).reshape(-1, n_actions),
+        "initial": np.append(inner.initial_state_distrib, 0),
+        "horizon": horizon,
+        "terminal": [n_states],
+    }
+
+
+def time_limit(env: gym.Env) -> int | None:
+    """Return the shortest time limit among an env's wrappers."""
+    limits = []
+    while isinstance(env, gym.Wrapper):
+        if isinstance(env, gym.wrappers.TimeLimit):
+            limits.append(env._max_episode_steps)
+        env = env.env
+    return min(limits, default=None)
