@@ -8,7 +8,7 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.envs.registration import load_env_creator
 
-from ots_agents.catalogue import AGENTS
+from ots_agents.catalogue import BANDIT_AGENTS, MDP_AGENTS, THESIS_BANDIT_AGENTS, THESIS_MDP_AGENTS
 from ots_agents.cli.values import entries
 from ots_agents.engine.settings import defaults
 from ots_agents.experiments import thesis
@@ -17,9 +17,6 @@ from ots_agents.experiments.entries import env_entries
 from ots_agents.experiments.names import SB3_NAMES
 from ots_agents.experiments.results import Results
 from ots_gym import ENV_IDS, checks
-
-_BANDIT_AGENTS = ["OTS", "OTSPlus", "TS", "UCB1", "EpsilonGreedy"]
-_MDP_AGENTS = ["OTSMDP", "OTSMDPPlus", "TSMDP", "FastTS", "UCBVI", "SSR"]
 
 
 def run_compare(options: Namespace) -> int:
@@ -53,11 +50,10 @@ def run_reproduce(options: Namespace) -> int:
 
 def run_list(options: Namespace) -> int:
     """Print the agents and the envs, with their arguments."""
-    for title, bandit_only in (("Bandit agents", True), ("MDP agents", False)):
+    for title, agents in (("Bandit agents", BANDIT_AGENTS), ("MDP agents", MDP_AGENTS)):
         print(title)
-        for name, agent in AGENTS.items():
-            if agent._bandit_only == bandit_only:
-                print(f"  {name:16}{_spell(defaults(agent))}")
+        for agent in agents:
+            print(f"  {agent.__name__:16}{_spell(defaults(agent))}")
     print(f"With the sb3 extra\n  {', '.join(SB3_NAMES)}\nEnvs")
     for spec in map(gym.spec, ENV_IDS):
         parameters = inspect.signature(load_env_creator(str(spec.entry_point))).parameters.values()
@@ -77,7 +73,8 @@ def _spell(arguments: dict[str, Any]) -> str:
 
 def _default_agents(envs: Any) -> list[str]:
     built = (entry.build(0).unwrapped for entry in env_entries(envs))
-    return _BANDIT_AGENTS if all(getattr(env, "is_bandit", False) for env in built) else _MDP_AGENTS
+    bandits = all(getattr(env, "is_bandit", False) for env in built)
+    return [agent.__name__ for agent in (THESIS_BANDIT_AGENTS if bandits else THESIS_MDP_AGENTS)]
 
 
 def _report(results: Results, table: Path, picture: Path, **style: Any) -> int:

@@ -99,6 +99,11 @@ def by_state(stats: Counts, table: np.ndarray) -> np.ndarray:
     return used.reshape(-1, stats.n_actions, stats.n_states).swapaxes(1, 2)
 
 
+def count_all_as_reached(stats: Counts) -> None:
+    """Make the best and worst next value range over every state, reached or not."""
+    np.maximum(stats.arrivals[:, :-1], ARRIVED, out=stats.arrivals[:, :-1])
+
+
 def with_room(stats: Counts, n_edges: int = 0) -> Counts:
     """Return counts in which every layer can hold more than it does, and more than `n_edges`."""
     capacity, n_edges = stats.edges.shape[1], max(n_edges, *stats.n_edges.tolist())

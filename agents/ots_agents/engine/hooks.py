@@ -15,6 +15,17 @@ class Lane(NamedTuple):
     rng: np.ndarray
 
 
+class Move(NamedTuple):
+    """A transition, with its reward on the stored scale."""
+
+    step: int
+    state: int
+    action: int
+    reward: float
+    next_state: int
+    ended: bool  # whether `next_state` is terminal
+
+
 class Hooks:
     """The methods that an algorithm overrides.
 
@@ -31,9 +42,13 @@ class Hooks:
 
     _bandit_only = False
     _bounded_rewards = False  # whether the rule refuses Gaussian noise
+    _fixed_range = False  # whether it refuses to widen the reward range
 
     def setup(self) -> None:
         """Work out constants and allocate tables. Not compiled."""
+
+    def prepare(self) -> None:
+        """Fit scratch space to `stats`, which may have been replaced. Not compiled."""
 
     def new_lane(self, rng: np.ndarray) -> Any:
         """Return a named tuple of arrays, with at least the fields of `Lane`. Not compiled."""
@@ -60,17 +75,8 @@ class Hooks:
         """Return whether to plan again rather than play `action`."""
         return False
 
-    def update(
-        self,
-        lane: Any,
-        step: int,
-        state: int,
-        action: int,
-        reward: float,
-        next_state: int,
-        ended: bool,
-    ) -> None:
-        """Update tables. `stats` already counts the transition; `reward` is on its scale."""
+    def update(self, lane: Any, move: Move) -> None:
+        """Update tables. `stats` already counts the move."""
 
     def _run_length(self, reason: str) -> int:
         if self.n_episodes is None:

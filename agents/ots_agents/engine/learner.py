@@ -2,7 +2,7 @@
 
 import functools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -54,7 +54,7 @@ class Learner(Hooks):
             raise ValueError(
                 f"{type(self).__name__} needs bounded rewards, but the env's noise is Gaussian"
             )
-        self._problem = problem
+        self._problem = replace(problem, strict_range=True) if self._fixed_range else problem
         scale = self._first_scale()
         self.stats = new_counts(*sizes, problem.stationary is not False, *scale)
         self._audit = None
@@ -70,6 +70,7 @@ class Learner(Hooks):
 
     @functools.cached_property
     def _program(self) -> Program:
+        self.prepare()
         return Program(self, self._cursors[0].lane)
 
     def _first_scale(self) -> tuple[float, float, float]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ots_agents.engine.counts import EPISODES, STEPS, has_room, record, stored_reward
+from ots_agents.engine.hooks import Move
 from ots_gym.compiled import kernel
 from ots_gym.simulator import Simulator, start_episode, take_step
 
@@ -36,7 +37,8 @@ def observe(
     """Learn from a transition. Return False, with nothing changed, if `record` refuses it."""
     if not record(agent.stats, step, state, action, reward, next_state, ended):
         return False
-    agent.update(lane, step, state, action, stored_reward(agent.stats, reward), next_state, ended)
+    stored = stored_reward(agent.stats, reward)
+    agent.update(lane, Move(step, state, action, stored, next_state, ended))
     agent.stats.totals[EPISODES] += done
     return True
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ots_agents.engine.counts import padded, vectors
+from ots_gym import checks
 from ots_gym.compiled import kernel
 from ots_gym.sampling import fill_normal
 
@@ -18,10 +19,11 @@ class Noise(NamedTuple):
     current: np.ndarray
 
 
-def new_noise(n_layers: int, n_pairs: int) -> Noise:
-    """Return a batch that is used up."""
+def new_noise(n_layers: int, n_pairs: int, group: int = 1) -> Noise:
+    """Return a batch that is used up. It holds a multiple of `group` draws."""
     n_pairs = padded(n_pairs, 2)
-    n_draws = max(1, _BATCH // (n_layers * n_pairs))
+    n_draws = padded(max(1, _BATCH // (n_layers * n_pairs)), group)
+    checks.table_size("draws x steps x pairs", group, n_layers, n_pairs)
     return Noise(vectors(n_draws, n_layers, n_pairs), np.array([n_draws - 1], np.uint32))
 
 

@@ -44,9 +44,10 @@ class MDPAgent(Agent):
 
     replans: bool
     untried_first: bool
+    capped: bool
 
     def setup(self) -> None:
-        self.replans = self.untried_first = True
+        self.replans = self.untried_first = self.capped = True
 
     def rule(self, pair: Pair) -> Any:
         """Return the value of a pair that has been tried."""
@@ -58,7 +59,7 @@ class MDPAgent(Agent):
 
     def clip(self, value: Any, steps_left: Any) -> Any:
         """Return a state's value, given that of its best action."""
-        return min(value, steps_left)
+        return min(value, steps_left if self.capped else float32(math.inf))
 
     def new_lane(self, rng: np.ndarray) -> Any:
         stats = self.stats

@@ -9,6 +9,7 @@ from numpy import float32
 from ots_agents.engine.backups import settle, sum_one
 from ots_agents.engine.choice import best_action
 from ots_agents.engine.counts import EPISODES, Counts, layer_of, pair_of, vectors
+from ots_agents.engine.hooks import Move
 from ots_agents.engine.noise import Noise, advance, new_noise
 from ots_agents.engine.pair import Outlook, describe
 from ots_agents.mdps.online import full_values, keep_optimism
@@ -72,16 +73,8 @@ class FastTS(OTSMDP):
         self.look_ahead(lane, step, state)
         return best_action(self, lane, step, state)
 
-    def update(
-        self,
-        lane: Any,
-        step: int,
-        state: int,
-        action: int,
-        reward: float,
-        next_state: int,
-        ended: bool,
-    ) -> None:
+    def update(self, lane: Any, move: Move) -> None:
+        step, state = move.step, move.state
         if lane.place[0] != 1 + step * self.stats.n_states + state:  # not our own choice
             self.look_ahead(lane, step, state)
         cap = self.values[step, state] if self.theory else self.stats.horizon - step

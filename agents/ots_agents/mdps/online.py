@@ -1,8 +1,13 @@
 """Value tables for agents that update as they go, instead of planning."""
 
+from typing import Any, Literal
+
 import numpy as np
 
-from ots_agents.engine.counts import Counts
+from ots_agents.engine.counts import Counts, stored_reward
+from ots_agents.engine.hooks import Move
+from ots_agents.engine.settings import NonNegative
+from ots_agents.shell.agent import Agent
 
 
 def full_values(stats: Counts, *shape: int) -> np.ndarray:
@@ -19,3 +24,29 @@ def keep_optimism(table: np.ndarray, old: Counts, new: Counts) -> None:
     """
     full = full_values(new, *table.shape[1:])
     table[...] = full - (full - table) * (old.width / (old.width + old.low - new.low))
+
+
+class ModelFreeAgent(Agent):
+    """Acts on a table of action values for each step, whether or not the counts are pooled."""
+
+    constants: Literal["practical"] = "practical"
+    scale: NonNegative = 1.0
+    q: np.ndarray  # [step, state, action]
+    values: np.ndarray  # [step, state]
+
+    def setup(self) -> None:
+        self.q = full_values(self.stats, self.stats.n_states, self.stats.n_actions)
+        self.values = full_values(self.stats, self.stats.n_states)
+
+    def widened(self, old: Counts) -> None:
+        keep_optimism(self.q, old, self.stats)
+        keep_optimism(self.values, old, self.stats)
+
+    def score(self, lane: Any, step: int, state: int, action: int) -> Any:
+        return self.q[step, state, action]
+
+    def next_value(self, values: np.ndarray, move: Move) -> Any:
+        """Return the entry of `values` for where a move led."""
+        if move.ended:
+            return (self.stats.horizon - move.step - 1) * stored_reward(self.stats, 0.0)
+        return values[move.step + 1, move.next_state]

@@ -40,7 +40,7 @@ class TSMDP(PublishedAgent):
     def setup(self) -> None:
         super().setup()
         sigma = self.theory_sigma() if self.theory else self._practical_sigma
-        self.sigma = float32(self.scale * sigma)
+        self.sigma, self.capped = float32(self.scale * sigma), not self.theory
 
     def theory_sigma(self) -> float:
         """Return the published standard deviation at n = 1."""
@@ -61,9 +61,6 @@ class TSMDP(PublishedAgent):
     def untried(self, pair: Pair) -> Any:
         # The paper's "large constant" must outweigh the noise of all later steps together.
         return pair.steps_left * float32(1 + _LARGE * self.sigma if self.theory else 1)
-
-    def clip(self, value: Any, steps_left: Any) -> Any:
-        return min(value, float32(math.inf) if self.theory else steps_left)
 
 
 class OTSMDP(TSMDP):

@@ -1,0 +1,63 @@
+"""Tabular Q-learning, with a table for each step."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ots_agents.engine.choice import best_action
+from ots_agents.engine.counts import EPISODES, stored_reward
+from ots_agents.engine.hooks import Move
+from ots_agents.engine.settings import Probability
+from ots_agents.mdps.online import ModelFreeAgent
+from ots_gym.sampling import below, uniform
+
+
+class QLearning(ModelFreeAgent):
+    """Moves Q towards reward + V(next state), by (H + 1) / (H + n) at the n-th visit.
+
+    By default Q starts at 0, and a share `epsilon` of actions are random, so regret is linear.
+    With `optimistic=True` it starts at the steps left, and actions and V follow Q plus the bonus
+    `0.2 scale * steps left * sqrt((1 + ln k) / n)` in episode k. The paper adds its bonus inside
+    the update, and leaves the constant open.
+
+    References
+    ----------
+    Jin, Allen-Zhu, Bubeck and Jordan (2018), "Is Q-learning Provably Efficient?".
+    """
+
+    optimistic: bool = False
+    epsilon: Probability = 0.1
+    visits: np.ndarray
+
+    def setup(self) -> None:
+        super().setup()
+        self.visits = np.zeros(self.q.shape)
+        if not self.optimistic:
+            self.q *= stored_reward(self.stats, 0.0)
+            self.values *= stored_reward(self.stats, 0.0)
+
+    def score(self, lane: Any, step: int, state: int, action: int) -> Any:
+        if not self.optimistic:
+            return self.q[step, state, action]
+        visits, log_term = (
+            self.visits[step, state, action],
+            1 + math.log(self.stats.totals[EPISODES] + 1),
+        )
+        bonus = 0.2 * self.scale * (self.stats.horizon - step) * math.sqrt(log_term / visits)
+        return self.q[step, state, action] + bonus if visits else math.inf
+
+    def choose(self, lane: Any, step: int, state: int) -> int:
+        if not self.optimistic and uniform(lane.rng) < self.epsilon:
+            return below(lane.rng, self.stats.n_actions)
+        return best_action(self, lane, step, state)
+
+    def update(self, lane: Any, move: Move) -> None:
+        pair, horizon = (move.step, move.state, move.action), self.stats.horizon
+        self.visits[pair] += 1
+        error = move.reward + self.next_value(self.values, move) - self.q[pair]
+        self.q[pair] += (horizon + 1) / (horizon + self.visits[pair]) * error
+        best = -math.inf
+        for action in range(self.stats.n_actions):
+            best = max(best, self.score(lane, move.step, move.state, action))
+        self.values[move.step, move.state] = min(best, horizon - move.step)

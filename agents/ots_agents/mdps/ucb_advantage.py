@@ -1,0 +1,84 @@
+"""Q-learning with a reference-advantage decomposition."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ots_agents.engine.counts import EPISODES, Counts
+from ots_agents.engine.hooks import Move
+from ots_agents.engine.settings import Count
+from ots_agents.mdps.online import ModelFreeAgent, full_values, keep_optimism
+from ots_gym import checks
+
+# Sums at a pair, of the reward plus the next reference value over all visits, then over this
+# stage of the next advantage and of the reward plus the next value.
+_N, _REFERENCE, _REFERENCE_SQUARES, _M, _ADVANTAGE, _ADVANTAGE_SQUARES, _TARGET, _LAST_STAGE = (
+    range(8)
+)
+
+
+class UCBAdvantage(ModelFreeAgent):
+    """Updates Q only when a stage of visits ends; stages start at H and grow by 1 + 1/H.
+
+    Q is the lesser of two bounds: one from the m visits of the stage alone, and one that takes a
+    reference value from all n visits and only the advantage over it from the stage. A state's
+    reference is fixed at its value after `reference_visits`. With c = `scale * sqrt(1 + ln k)`,
+
+        b1 = 0.2 c steps_left / sqrt(m)
+        b2 = 0.6 c (sqrt(Var reference / n) + sqrt(Var advantage / m) + steps_left / (2 m))
+
+    These constants are ours, and Q may rise again, since with them a low bound can be wrong.
+
+    References
+    ----------
+    Zhang, Zhou and Ji (2020), "Almost Optimal Model-Free Reinforcement Learning via
+    Reference-Advantage Decomposition".
+    """
+
+    reference_visits: Count = 500
+    references: np.ndarray
+    state_visits: np.ndarray
+    sums: np.ndarray
+
+    def setup(self) -> None:
+        checks.table_size("horizon x states x actions x sums", *self.stats[:3], _LAST_STAGE + 1)
+        super().setup()
+        self.references = full_values(self.stats, self.stats.n_states)
+        self.state_visits = np.zeros(self.values.shape)
+        self.sums = np.zeros((*self.q.shape, _LAST_STAGE + 1))
+
+    def widened(self, old: Counts) -> None:
+        super().widened(old)
+        keep_optimism(self.references, old, self.stats)
+        self.sums[..., :_LAST_STAGE] = 0
+
+    def update(self, lane: Any, move: Move) -> None:
+        step, state, horizon = move.step, move.state, self.stats.horizon
+        sums = self.sums[step, state, move.action]
+        target = move.reward + self.next_value(self.values, move)
+        reference = move.reward + self.next_value(self.references, move)
+        for first, value in ((_N, reference), (_M, target - reference)):
+            sums[first] += 1
+            sums[first + 1] += value
+            sums[first + 2] += value * value
+        sums[_TARGET] += target
+        if sums[_M] >= max(horizon, sums[_LAST_STAGE] + sums[_LAST_STAGE] // horizon):
+            self.q[step, state, move.action] = self.bound(sums, horizon - step)
+            self.values[step, state] = max(self.q[step, state])
+            sums[_LAST_STAGE] = sums[_M]
+            sums[_M:_LAST_STAGE] = 0
+        self.state_visits[step, state] += 1
+        if self.state_visits[step, state] == self.reference_visits:
+            self.references[step, state] = self.values[step, state]
+
+    def bound(self, sums: np.ndarray, steps_left: int) -> float:
+        """Return a pair's Q at the end of a stage."""
+        weight = self.scale * math.sqrt(1 + math.log(self.stats.totals[EPISODES] + 1))
+        plain = sums[_TARGET] / sums[_M] + 0.2 * weight * steps_left / math.sqrt(sums[_M])
+        split = 0.3 * weight * steps_left / sums[_M]
+        for first in (_N, _M):
+            mean = sums[first + 1] / sums[first]
+            variance = max(sums[first + 2] / sums[first] - mean * mean, 0.0)
+            split += mean + 0.6 * weight * math.sqrt(variance / sums[first])
+        return min(plain, split, steps_left)
