@@ -1,5 +1,6 @@
 """Optimistic Thompson Sampling and its baselines, with the interface of Stable-Baselines3."""
 
+from ots_agents.bandits.adaptive import AdaptiveOTS
 from ots_agents.bandits.base import BanditAgent
 from ots_agents.bandits.beta import BetaTS, LazyDPTS
 from ots_agents.bandits.divergence import IMED, KLUCB
@@ -13,6 +14,7 @@ from ots_agents.engine.pair import Pair
 from ots_agents.experiments.comparison import compare
 from ots_agents.experiments.heat_map import heatmap
 from ots_agents.experiments.results import Results
+from ots_agents.mdps.adaptive import AdaptiveOTSMDP
 from ots_agents.mdps.base import MDPAgent
 from ots_agents.mdps.fast_ts import FastTS
 from ots_agents.mdps.narl import NARL
@@ -44,6 +46,8 @@ __all__ = [
     "UBEV",
     "UCB1",
     "UCBVI",
+    "AdaptiveOTS",
+    "AdaptiveOTSMDP",
     "Agent",
     "BanditAgent",
     "BayesUCBVI",

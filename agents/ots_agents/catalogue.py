@@ -1,5 +1,6 @@
 """Every agent. Listing one here gives it a name in `compare` and the CLI, and the shared tests."""
 
+from ots_agents.bandits.adaptive import AdaptiveOTS
 from ots_agents.bandits.beta import BetaTS, LazyDPTS
 from ots_agents.bandits.divergence import IMED, KLUCB
 from ots_agents.bandits.exp3 import Exp3
@@ -7,6 +8,7 @@ from ots_agents.bandits.gaussian import OTS, TS, UCB1, OTSPlus
 from ots_agents.bandits.gittins import Gittins
 from ots_agents.bandits.greedy import EpsilonGreedy
 from ots_agents.bandits.mots import MOTS
+from ots_agents.mdps.adaptive import AdaptiveOTSMDP
 from ots_agents.mdps.fast_ts import FastTS
 from ots_agents.mdps.narl import NARL
 from ots_agents.mdps.posterior import OPSRL, PSRL, SOSOPSRL, BayesUCBVI
@@ -21,7 +23,17 @@ from ots_agents.shell.agent import Agent
 
 THESIS_BANDIT_AGENTS = (OTS, OTSPlus, TS, UCB1, EpsilonGreedy)
 THESIS_MDP_AGENTS = (OTSMDP, OTSMDPPlus, TSMDP, FastTS, UCBVI, SSR)
-BANDIT_AGENTS = (*THESIS_BANDIT_AGENTS, BetaTS, KLUCB, IMED, MOTS, Exp3, Gittins, LazyDPTS)
+BANDIT_AGENTS = (
+    *THESIS_BANDIT_AGENTS,
+    BetaTS,
+    KLUCB,
+    IMED,
+    MOTS,
+    Exp3,
+    Gittins,
+    LazyDPTS,
+    AdaptiveOTS,
+)
 MDP_AGENTS = (
     *THESIS_MDP_AGENTS,
     PSRL,
@@ -33,5 +45,6 @@ MDP_AGENTS = (
     UBEV,
     UCBAdvantage,
     QLearning,
+    AdaptiveOTSMDP,
 )
 AGENTS: dict[str, type[Agent]] = {agent.__name__: agent for agent in (*BANDIT_AGENTS, *MDP_AGENTS)}

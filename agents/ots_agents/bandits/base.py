@@ -23,6 +23,7 @@ class BanditAgent(Agent):
     """Subclass this and write `rule` to get a bandit agent that runs at compiled speed."""
 
     _bandit_only = True
+    _noise_as_unit = True
 
     def rule(self, pair: Pair) -> Any:
         """Return the index of an arm that has been played."""

@@ -145,6 +145,13 @@ def has_room(stats: Counts, step: int) -> bool:
 
 
 @kernel
+def has_one_successor(stats: Counts, layer: uint64, pair: uint64) -> bool:
+    """Return whether every transition seen from a pair has led to the same state."""
+    link = uint64(stats.links[layer, 0, pair])
+    return link > 0 and stats.edges[layer, link - uint64(1)].link == 0
+
+
+@kernel
 def record(
     stats: Counts, step: int, state: int, action: int, reward: float, next_state: int, ended: bool
 ) -> bool:

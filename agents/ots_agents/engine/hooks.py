@@ -42,6 +42,7 @@ class Hooks:
 
     _bandit_only = False
     _bounded_rewards = False  # whether the rule refuses Gaussian noise
+    _noise_as_unit = False  # whether Gaussian rewards are measured in standard deviations
     _fixed_range = False  # whether it refuses to widen the reward range
 
     def setup(self) -> None:

@@ -77,7 +77,7 @@ class Learner(Hooks):
         (low, high), noise = self._problem.reward_range, self._problem.noise_scale
         if noise is None:
             return low, high - low, 0.0
-        if self._bandit_only:  # the published formulas are for noise of variance 1
+        if self._noise_as_unit:  # the published formulas are for noise of variance 1
             return 0.0, noise, 100.0
         width = max(high - low, 2 * noise)
         return low, width, 2 * noise / width
@@ -170,7 +170,7 @@ class Learner(Hooks):
 
     def _widen(self, reward: float) -> None:
         old = self.stats
-        if self._bandit_only and old.slack:  # keep the unit, and move to where float32 is precise
+        if self._noise_as_unit and old.slack:  # keep the unit, and move to where float32 is precise
             scale = reward if old.totals[STEPS] == 0 else old.low, old.width, math.inf
         else:
             margin = old.slack * old.width

@@ -82,20 +82,30 @@ class MDPAgent(Agent):
             worst, best = settle(stats, layer, ahead, after)
             sweep(stats, layer, ahead, origin, lane.totals)
             outlook = Outlook(layer, float32(after + 1), episode, origin, worst, best)
-            q, z = lane.q[after], lane.noise.draws[lane.noise.current[0], layer]
-            for i in range(len(q)):
-                pair = describe(stats, outlook, i, lane.totals[0, i], lane.totals[1, i], z[i], q[i])
-                value = float32(self.rule(pair))
-                q[i] = value if pair.shrink > 0 else float32(self.untried(pair))
-            maximise(self, q, lane.values[after + 1], outlook.steps_left)
+            self.rate(lane, outlook, lane.q[after])
+            maximise(self, lane.q[after], lane.values[after + 1], outlook.steps_left)
             origin = best  # the last step's, so that the sweep need not wait for this one's
 
+    def rate(self, lane: Any, outlook: Outlook, q: np.ndarray) -> None:
+        """Set the value of each pair of one step."""
+        for i in range(len(q)):
+            pair = self.pair_at(lane, outlook, i, q[i])
+            value = float32(self.rule(pair))
+            q[i] = value if pair.shrink > 0 else float32(self.untried(pair))
+
+    def pair_at(self, lane: Any, outlook: Outlook, i: int, previous: Any) -> Pair:
+        """Return the statistics of pair `i`, once its step has been swept."""
+        z = lane.noise.draws[lane.noise.current[0], outlook.layer, i]
+        return describe(self.stats, outlook, i, lane.totals[0, i], lane.totals[1, i], z, previous)
+
+    def is_due(self, step: int, state: int, action: int) -> bool:
+        """Return whether an action goes first, whatever the plan says."""
+        layer, pair = layer_of(self.stats, step), pair_of(self.stats, state, action)
+        return self.untried_first & (self.stats.estimates[layer, SHRINK, pair] == 0)
+
     def score(self, lane: Any, step: int, state: int, action: int) -> Any:
-        stats = self.stats
-        pair = pair_of(stats, state, action)
-        value = lane.q[uint64(stats.horizon - 1 - step), pair]
-        tried = stats.estimates[layer_of(stats, step), SHRINK, pair] > 0
-        return value if tried or not self.untried_first else float32(math.inf)
+        value = lane.q[uint64(self.stats.horizon - 1 - step), pair_of(self.stats, state, action)]
+        return float32(math.inf) if self.is_due(step, state, action) else value
 
     def outdated(self, lane: Any, step: int, state: int, action: int) -> bool:
         if not (self.stats.pooled and self.replans):

@@ -1,0 +1,123 @@
+import copy
+import itertools
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+
+from ots_gym import TabularMDP
+from support import fork, random_mdp
+
+seeds = st.integers(0, 10**6)
+
+
+def test_the_fork_has_the_values_worked_out_by_hand():
+    solution = fork().solve()
+    assert solution.q[0, 0] == pytest.approx([0.7 * 9, 0.5 * 9])
+    assert solution.v[:, 1].tolist() == list(range(10, -1, -1))
+    assert fork().evaluate([1, 0, 0])[0, 0] == pytest.approx(4.5)
+    assert fork().evaluate(np.full((10, 3, 2), 0.5))[0, 0] == pytest.approx(5.4)
+
+
+@given(seeds)
+def test_solve_finds_the_best_of_all_policies(seed):
+    mdp = random_mdp(seed, horizon=3, n_states=2)
+
+    def forward_return(policy):
+        occupancy, total = mdp.initial, 0.0
+        for step, actions in enumerate(np.reshape(policy, (3, 2))):
+            total += occupancy @ mdp.rewards[step, [0, 1], actions]
+            occupancy = occupancy @ mdp.transitions[step, [0, 1], actions]
+        return total
+
+    best = max(map(forward_return, itertools.product([0, 1], repeat=6)))
+    assert mdp.initial @ mdp.solve().v[0] == pytest.approx(best)
+    assert mdp.initial @ mdp.evaluate(mdp.solve().policy)[0] == pytest.approx(best)
+
+
+@given(seeds)
+def test_sparse_and_dense_agree(seed):
+    dense = random_mdp(seed)
+    other = TabularMDP(
+        sparse.coo_matrix(dense.transitions.reshape(-1, 4)), dense.rewards, dense.initial
+    )
+    assert other.solve().q == pytest.approx(dense.solve().q)
+    assert other.transitions == pytest.approx(dense.transitions)
+
+
+def test_terminal_states_are_worth_nothing():
+    mdp = TabularMDP([[[0, 1]], [[0, 0]]], [[-2], [5]], [1, 0], horizon=4, terminal=[1])
+    assert mdp.solve().v[0].tolist() == [-2, 0]
+
+
+@pytest.mark.parametrize(
+    "clone", [lambda x: x, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))]
+)
+def test_arrays_are_private_read_only_and_stored_once(clone):
+    transitions, rewards = np.full((2, 2, 2), 0.5), np.ones((2, 2))
+    mdp = clone(TabularMDP(transitions, rewards, [1, 0], horizon=100_000))
+    transitions[:], rewards[:] = 9, 9
+    assert mdp.transitions.shape == (100_000, 2, 2, 2)
+    assert (mdp.transitions[5].max(), mdp.rewards[5].max()) == (0.5, 1)
+    assert len(pickle.dumps(mdp)) < 2000
+    assert not any(x.flags.writeable for x in (mdp.transitions, mdp.rewards, mdp.initial, mdp.rows))
+
+
+def test_float32_rounding_is_accepted():
+    mdp = TabularMDP(np.full((3, 1, 3), 1 / 3, "f4"), np.ones((3, 1)), np.full(3, 1 / 3, "f4"), 50)
+    assert mdp.solve().v[0] == pytest.approx(50, abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"transitions": [[[1, 0]], [[0.5, 0.4]]]}, r"transitions\[1, 0\] = 0.9"),
+        ({"transitions": [[[1.5, -0.5]], [[0, 1]]]}, r"transitions\[0, 0, 1\] = -0.5"),
+        ({"transitions": [[[np.nan, 1]], [[0, 1]]]}, r"transitions\[0, 0, 0\] = nan"),
+        ({"transitions": sparse.csr_array([[1, 0], [2, -1]])}, r"transitions\[1, 0, 1\] = -1"),
+        ({"transitions": np.eye(2)}, r"shape \(2, 1, 2\)"),
+        ({"rewards": [[0], [np.inf]]}, r"rewards\[1, 0\] = inf"),
+        ({"rewards": [["a"], [0]]}, "rewards must be an array of numbers"),
+        ({"initial": [0.5, 0.4]}, "initial sums to 0.9"),
+        ({"horizon": None}, "horizon is required"),
+        ({"horizon": 2.5}, "horizon must be a whole number"),
+        ({"horizon": 10**12}, "too large"),
+        ({"terminal": [2]}, r"terminal\[0\] = 2 is not a state"),
+        ({"terminal": [0]}, "starts in a terminal state"),
+    ],
+)
+def test_errors_name_the_entry(change, message):
+    good = {
+        "transitions": np.eye(2)[:, None],
+        "rewards": [[0], [1]],
+        "initial": [1, 0],
+        "horizon": 2,
+    }
+    with pytest.raises(ValueError, match=message):
+        TabularMDP(**good | change)
+
+
+def test_a_bad_policy_is_refused():
+    with pytest.raises(ValueError, match=r"policy\[1\] = -1.0 is not an action"):
+        fork().evaluate([0, -1, 0])
+
+
+def test_npz_files(tmp_path):
+    mdp, path = fork(), tmp_path / "fork.npz"
+    np.savez(
+        path,
+        Transitions=mdp.transitions[0],
+        rewards=mdp.rewards[0],
+        initial=mdp.initial,
+        horizon=10,
+    )
+    assert TabularMDP.load(path).solve().v[0, 0] == pytest.approx(6.3)
+    np.savez(path, P=mdp.transitions)
+    with pytest.raises(ValueError, match="no array named 'transitions'"):
+        TabularMDP.load(path)
+    path.write_text("not a zip")
+    with pytest.raises(ValueError, match="cannot read an MDP"):
+        TabularMDP.load(path)

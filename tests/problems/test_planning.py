@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from quantecon.markov import DiscreteDP
+from quantecon.markov import backward_induction as their_backward_induction
+from scipy import sparse
+
+from ots_gym.planning import backward_induction, linear_program, policy_iteration, value_iteration
+
+planners = pytest.mark.parametrize("planner", [value_iteration, policy_iteration, linear_program])
+
+
+@st.composite
+def models(draw):
+    rng = np.random.default_rng(draw(st.integers(0, 10**6)))
+    pairs = draw(st.integers(1, 15)), draw(st.integers(1, 4))
+    transitions = rng.dirichlet(np.full(pairs[0], draw(st.sampled_from([0.02, 1]))), pairs)
+    return transitions, rng.normal(size=pairs), draw(st.sampled_from([0, 0.5, 0.95, 0.999]))
+
+
+@planners
+@given(models(), st.booleans())
+def test_planners_agree_with_quantecon(planner, model, as_sparse):
+    transitions, rewards, gamma = model
+    expected = DiscreteDP(rewards, transitions, gamma).solve("policy_iteration").v
+    given_as = sparse.csr_array(transitions.reshape(rewards.size, -1)) if as_sparse else transitions
+    solution = planner(given_as, rewards, gamma)
+    assert solution.v == pytest.approx(expected, abs=1e-7)
+    assert solution.q == pytest.approx(rewards + gamma * transitions @ expected, abs=1e-7)
+    assert solution.q[range(len(rewards)), solution.policy] == pytest.approx(expected, abs=1e-7)
+
+
+@planners
+@pytest.mark.parametrize("reward", [0, 2])
+def test_ties(planner, reward):
+    solution = planner(np.full((3, 2, 3), 1 / 3), np.full((3, 2), reward), 0.9)
+    assert solution.v == pytest.approx(reward * 10)
+
+
+@given(models())
+def test_value_iteration_keeps_a_loose_tolerance(model):
+    assert value_iteration(*model, tolerance=0.1).v == pytest.approx(
+        policy_iteration(*model).v, abs=0.1
+    )
+
+
+@given(models())
+def test_occupancy_is_that_of_the_policy(model):
+    transitions, rewards, gamma = model
+    states, initial = range(len(rewards)), np.eye(len(rewards))[0]
+    solution = linear_program(*model, initial=initial)
+    flow = np.eye(len(rewards)) - gamma * transitions[states, solution.policy].T
+    expected = np.linalg.solve(flow, (1 - gamma) * initial)
+    assert solution.occupancy[states, solution.policy] == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore:infinite horizon")
+@given(models())
+def test_backward_induction_agrees_with_quantecon(model):
+    transitions, rewards, _ = model
+    expected = their_backward_induction(DiscreteDP(rewards, transitions, 1.0), 7)[0]
+    assert backward_induction(transitions, rewards, 7).v == pytest.approx(expected)
+
+
+@planners
+@pytest.mark.parametrize("gamma", [1, -0.1, np.nan])
+def test_a_bad_discount_is_named(planner, gamma):
+    with pytest.raises(ValueError, match="gamma must be"):
+        planner([[[1]]], [[1]], gamma)
