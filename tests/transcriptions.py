@@ -99,6 +99,16 @@ def clipped_rlsvi(x):
     return q, np.minimum(q.max(axis=1), x.left)
 
 
+def adaptive(x):
+    visits = x.n.sum(axis=1, keepdims=True)
+    of_state = (x.n * x.total_var).sum(axis=1, keepdims=True) / np.maximum(visits, 1)
+    of_step = x.total_var.sum() / (1 + (1 - 1 / x.m).sum())
+    prior = (0.1 + 3 / S) * of_state + 0.15 * of_step + 0.06 * x.chance
+    neglect = np.log(np.maximum(visits / x.m, 1))
+    draw = np.maximum(0.6 * x.z, np.sqrt(np.maximum(np.minimum(neglect, 1), 1.4 * neglect - 1.5)))
+    return draw * np.sqrt((x.total_var + (draw**2 + 2) * prior / x.m) / x.m)
+
+
 def ubev(x):
     phi = x.scale * np.sqrt(
         (2 * np.log(np.log(np.maximum(x.n, np.e))) + np.log(27 * S * A * H / 0.1)) / x.m
@@ -135,5 +145,6 @@ PRACTICAL = [
     ("SSR", {"bonus": "hoeffding"}, practical(lambda x: 0.4 * x.z * x.span / np.sqrt(x.m), cap=2)),
     ("RLSVI", {}, practical(lambda x: 0.4 * x.span * x.z / np.sqrt(x.n + 1))),
     ("RLSVI", {"clipped": True}, clipped_rlsvi),
+    ("AdaptiveOTSMDP", {}, practical(adaptive)),
     ("NARL", {}, practical(lambda x: 0.9 * x.z * x.error)),
 ]

@@ -30,7 +30,7 @@ def adaptive(mean, n, t, z):
     h = 1 - mean
     v = mean * h + 2 * h**2 / np.maximum(n, 8)
     lift = np.maximum(
-        z * np.sqrt(v * (0.45 + 1.9 * v) / n), (4 + 0.1 * np.log(t)) * (1 + mean / 2) / n
+        z * np.sqrt(v * (0.35 + 2.4 * v) / n), (3.9 + 0.1 * np.log(t)) * (1 + 0.8 * mean) / n
     )
     u = lift / (h + 0.001 / n)
     return 1 - h / (1 + u + u**2 / 2 + u**3 / 6 + u**4 / 24)

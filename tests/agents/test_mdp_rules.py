@@ -68,6 +68,7 @@ def test_plans_match(name, settings, formula, pooled):
                 x = run.statistics(h, v)
                 vars(x).update(z=z[run.layers[h]], k=k, left=H - h, previous=q[h], pooled=pooled)
                 x.scale = settings.get("scale", 1)
+                x.chance = getattr(run.model, "chance", None)
                 q[h], v = formula(x)
                 planned = by_state(run.lane.q)[H - 1 - h]
                 assert planned == pytest.approx(
@@ -76,7 +77,7 @@ def test_plans_match(name, settings, formula, pooled):
         untried = run.statistics(step, np.zeros(S)).n[state] == 0
         if untried.any() and run.model.untried_first:
             assert untried[action]
-        elif not pooled:
+        elif not pooled and not any(run.model.is_due(step, state, a) for a in range(A)):
             assert_greedy(q[step, state], action)
 
 
@@ -106,9 +107,8 @@ def test_q_learning_matches(optimistic):
         rate = (H + 1) / (H + n[step, state, action])
         q[step, state, action] += rate * (reward + v[step + 1, after] - q[step, state, action])
         with np.errstate(divide="ignore"):
-            bonus = (
-                0.2 * left[step] * np.sqrt((1 + np.log(k)) / n[step, state]) if optimistic else 0
-            )
+            doubt = (1 + np.log(k)) / n[step, state]
+        bonus = left[step] * (0.03 * np.sqrt(doubt) + 0.3 * doubt) if optimistic else 0
         v[step, state] = min(left[step], (q[step, state] + bonus).max())
 
 
@@ -129,10 +129,10 @@ def test_ucb_advantage_matches():
         start, length = stages.get(pair, (0, H))
         if len(seen) == start + length:
             c, whole, stage = np.sqrt(1 + np.log(k)), np.array(seen)[:, 0], np.array(seen[start:])
-            plain = stage.sum(axis=1).mean() + 0.2 * c * left[step] / np.sqrt(length)
+            plain = stage.sum(axis=1).mean() + 0.05 * c * left[step] / np.sqrt(length)
             spread = np.sqrt(whole.var() / len(whole)) + np.sqrt(stage[:, 1].var() / length)
             split = (
-                whole.mean() + stage[:, 1].mean() + 0.6 * c * (spread + left[step] / (2 * length))
+                whole.mean() + stage[:, 1].mean() + 0.6 * c * (spread + left[step] / (5 * length))
             )
             q[pair], stages[pair] = (
                 min(plain, split, left[step]),

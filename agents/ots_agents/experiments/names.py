@@ -35,7 +35,10 @@ def find_env(name: str) -> str:
         return name
     spellings = {
         spelling: env_id
-        for env_id in (*gym.registry, *ENV_IDS)  # ours come last, so they win
+        for env_id in (
+            *sorted(gym.registry, key=lambda name: "/" not in name),
+            *ENV_IDS,
+        )  # the last wins
         for full in (env_id, env_id.rpartition("/")[2])
         for spelling in (full, re.sub(r"-v\d+$", "", full))
     }

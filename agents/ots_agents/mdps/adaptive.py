@@ -89,24 +89,31 @@ class AdaptiveOTSMDP(MDPAgent):
     def pool_variances(self, layer: uint64) -> Any:
         """Average the pairs' variances over each state's visits. Return their mean over the step."""
         stats, near = self.stats, self.neighbours
-        total, n_pairs = float32(0), float32(1)
-        for state in range(stats.n_states):
-            visits = weighted = plain = seen = float32(0)
-            for action in range(stats.n_actions):
-                pair = pair_of(stats, state, action)
-                n, variance = float32(stats.sums[layer, VISITS, pair]), near.variances[pair]
-                visits, weighted, plain = visits + n, weighted + n * variance, plain + variance
-                # n outcomes show (n - 1) / n of their variance.
-                seen += min(n, float32(1)) - stats.estimates[layer, SHRINK, pair] ** 2
-            total, n_pairs, weighted = (
-                total + plain,
-                n_pairs + seen,
-                weighted / max(visits, float32(1)),
+        n_states, visits, weighted = stats.n_states, near.state_visits, near.state_variances
+        for i in range(len(visits)):
+            visits[i] = stats.sums[layer, VISITS, i]
+            weighted[i] = visits[i] * near.variances[i]
+        n_pairs = 0  # in 1/256ths, since sums of whole numbers vectorise
+        for i in range(len(visits)):
+            shrink = stats.estimates[layer, SHRINK, i]
+            # n outcomes show (n - 1) / n of their variance.
+            n_pairs += np.int32(
+                float32(256) * (float32(shrink > 0) - shrink * shrink) + float32(0.5)
             )
-            for action in range(stats.n_actions):
+        for table in (visits, weighted, near.variances):
+            for action in range(1, stats.n_actions):
+                for state in range(n_states):
+                    table[state] += table[pair_of(stats, state, action)]
+        total = float32(0)
+        for state in range(n_states):
+            total += near.variances[state]
+        for state in range(n_states):
+            weighted[state] /= max(visits[state], float32(1))
+        for action in range(1, stats.n_actions):
+            for state in range(n_states):
                 pair = pair_of(stats, state, action)
-                near.state_visits[pair], near.state_variances[pair] = visits, weighted
-        return total / n_pairs
+                visits[pair], weighted[pair] = visits[state], weighted[state]
+        return total / (1 + n_pairs / 256)
 
     def is_due(self, step: int, state: int, action: int) -> bool:
         stats, layer = self.stats, layer_of(self.stats, step)

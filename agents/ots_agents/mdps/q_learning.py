@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ots_agents.engine.choice import best_action
-from ots_agents.engine.counts import EPISODES, stored_reward
+from ots_agents.engine.counts import EPISODES
 from ots_agents.engine.hooks import Move
 from ots_agents.engine.settings import Probability
 from ots_agents.mdps.online import ModelFreeAgent
@@ -16,10 +16,10 @@ from ots_gym.sampling import below, uniform
 class QLearning(ModelFreeAgent):
     """Moves Q towards reward + V(next state), by (H + 1) / (H + n) at the n-th visit.
 
-    By default Q starts at 0, and a share `epsilon` of actions are random, so regret is linear.
+    By default Q starts at its lowest, and a share `epsilon` of actions are random: linear regret.
     With `optimistic=True` it starts at the steps left, and actions and V follow Q plus the bonus
-    `0.2 scale * steps left * sqrt((1 + ln k) / n)` in episode k. The paper adds its bonus inside
-    the update, and leaves the constant open.
+    `scale * steps left * (0.03 sqrt(d) + 0.3 d)`, where d = (1 + ln k) / n in episode k. The paper
+    adds its bonus inside the update, and leaves the constant open.
 
     References
     ----------
@@ -34,17 +34,14 @@ class QLearning(ModelFreeAgent):
         super().setup()
         self.visits = np.zeros(self.q.shape)
         if not self.optimistic:
-            self.q *= stored_reward(self.stats, 0.0)
-            self.values *= stored_reward(self.stats, 0.0)
+            self.q[...] = self.values[...] = 0
 
     def score(self, lane: Any, step: int, state: int, action: int) -> Any:
         if not self.optimistic:
             return self.q[step, state, action]
-        visits, log_term = (
-            self.visits[step, state, action],
-            1 + math.log(self.stats.totals[EPISODES] + 1),
-        )
-        bonus = 0.2 * self.scale * (self.stats.horizon - step) * math.sqrt(log_term / visits)
+        visits = self.visits[step, state, action]
+        doubt = (1 + math.log(self.stats.totals[EPISODES] + 1)) / visits
+        bonus = self.scale * (self.stats.horizon - step) * (0.03 * math.sqrt(doubt) + 0.3 * doubt)
         return self.q[step, state, action] + bonus if visits else math.inf
 
     def choose(self, lane: Any, step: int, state: int) -> int:

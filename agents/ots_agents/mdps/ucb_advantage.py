@@ -25,8 +25,8 @@ class UCBAdvantage(ModelFreeAgent):
     reference value from all n visits and only the advantage over it from the stage. A state's
     reference is fixed at its value after `reference_visits`. With c = `scale * sqrt(1 + ln k)`,
 
-        b1 = 0.2 c steps_left / sqrt(m)
-        b2 = 0.6 c (sqrt(Var reference / n) + sqrt(Var advantage / m) + steps_left / (2 m))
+        b1 = 0.05 c steps_left / sqrt(m)
+        b2 = 0.6 c (sqrt(Var reference / n) + sqrt(Var advantage / m) + steps_left / (5 m))
 
     These constants are ours, and Q may rise again, since with them a low bound can be wrong.
 
@@ -75,8 +75,8 @@ class UCBAdvantage(ModelFreeAgent):
     def bound(self, sums: np.ndarray, steps_left: int) -> float:
         """Return a pair's Q at the end of a stage."""
         weight = self.scale * math.sqrt(1 + math.log(self.stats.totals[EPISODES] + 1))
-        plain = sums[_TARGET] / sums[_M] + 0.2 * weight * steps_left / math.sqrt(sums[_M])
-        split = 0.3 * weight * steps_left / sums[_M]
+        plain = sums[_TARGET] / sums[_M] + 0.05 * weight * steps_left / math.sqrt(sums[_M])
+        split = 0.12 * weight * steps_left / sums[_M]
         for first in (_N, _M):
             mean = sums[first + 1] / sums[first]
             variance = max(sums[first + 2] / sums[first] - mean * mean, 0.0)

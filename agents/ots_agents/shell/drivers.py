@@ -98,14 +98,14 @@ class EnvDriver:
             and (not problem.strict_range or agent.stats.width == np.ptp(problem.reward_range))
         )
 
-    def run_fused(self, agent: "Agent", last_step: int, last_episode: int) -> None:
+    def run_fused(self, agent: "Agent", n_steps: int, last_episode: int) -> None:
         """Run one chunk of the fused loop, and leave everything as `step` would."""
         cursor, env, totals = agent._cursors[0], self.env, agent.stats.totals
         agent._locate(cursor, env.observation)
         if not has_room(agent.stats, cursor.step):
             agent.stats = with_room(agent.stats)
         fresh, first = cursor.step == 0 or not cursor.planned, int(totals[STEPS])
-        last_step, start = min(last_step, first + self._chunk), time.perf_counter()
+        last_step, start = first + min(n_steps, self._chunk), time.perf_counter()
         step, state, action, reward, next_state, terminated = agent._program.run_fused(
             cursor.lane, env.simulator, fresh, last_step, last_episode
         )
@@ -183,19 +183,21 @@ def train(
     agent: "Agent", driver: EnvDriver, n_steps: int, n_episodes: int, watcher: Any, bar: Any
 ) -> None:
     """Learn until either budget is spent. `watcher` is told of every step, `bar` now and then."""
-    totals = agent.stats.totals
-    last_step, last_episode = int(totals[STEPS]) + n_steps, int(totals[EPISODES]) + n_episodes
+    last_step = agent.num_timesteps + n_steps
+    last_episode = agent.stats.totals.item(EPISODES) + n_episodes
     env = driver.env if watcher is None else watcher.env
     fused = watcher is None and driver.can_fuse(agent)
     try:
         driver.resume(agent, env)
-        while (steps := totals.item(STEPS)) < last_step and totals.item(EPISODES) < last_episode:
+        while (steps := agent.num_timesteps) < last_step and agent.stats.totals.item(
+            EPISODES
+        ) < last_episode:
             if fused:
-                driver.run_fused(agent, last_step, last_episode)
+                driver.run_fused(agent, last_step - steps, last_episode)
             else:
                 driver.step(agent, env)
             if bar is not None:
-                bar.update(totals.item(STEPS) - steps)
+                bar.update(agent.num_timesteps - steps)
             if watcher is not None and not watcher.on_step():
                 break
     except BaseException:

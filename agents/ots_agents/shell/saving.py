@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from ots_agents.engine import history
-from ots_agents.engine.counts import STEPS, Counts, new_counts
+from ots_agents.engine.counts import Counts, new_counts
 from ots_agents.engine.learner import Learner, Problem
 from ots_agents.engine.pooling import Audit
 from ots_agents.engine.settings import annotations, defaults
@@ -91,7 +91,7 @@ def set_learned(agent: "Agent", arrays: Arrays) -> None:
         raise ValueError(f"the parameters are incomplete: they lack {error}") from None
     agent._replace_counts(stats)
     agent._audit, agent._greedy = audit, None
-    agent.num_timesteps = min(n_steps, int(stats.totals[STEPS]))
+    agent.num_timesteps = n_steps
 
 
 def _counts(agent: Learner, arrays: Arrays, prefix: str) -> Counts:
@@ -114,7 +114,7 @@ def _restore_cursors(agent: Learner, places: list[list[Any]], arrays: Arrays) ->
 
 
 def _tables(agent: Learner) -> Arrays:
-    values = {f"tables/{name}": getattr(agent, name) for name in annotations(type(agent))}
+    values = {f"tables/{name}": getattr(agent, name, None) for name in annotations(type(agent))}
     return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
 
 

@@ -1,0 +1,113 @@
+"""Regret against independent implementations, and against what the docs promise."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from support import fork, own_env, regret
+
+import ots_agents as ots
+from ots_agents.catalogue import BANDIT_AGENTS, MDP_AGENTS, THESIS_MDP_AGENTS
+
+LINEAR = (ots.EpsilonGreedy, ots.Gittins, ots.QLearning)
+
+
+def regrets(agent, name, n_episodes, n_seeds, **settings):
+    """Return the regret for each seed, on that seed's instance."""
+    envs = (gym.make(f"OTS/{name}-v0", instance_seed=seed) for seed in range(n_seeds))
+    return np.array(
+        [regret(agent, env, n_episodes, seed, **settings) for seed, env in enumerate(envs)]
+    )
+
+
+def late_regret(agent, env, n_episodes, n_last, seed=0, **settings):
+    """Return the regret an episode over the last few."""
+    model = agent("MlpPolicy", env, seed=seed, **settings).learn_episodes(n_episodes - n_last)
+    before = env.cumulative_regret
+    model.learn_episodes(n_last)
+    return (env.cumulative_regret - before) / n_last
+
+
+@pytest.mark.parametrize(
+    ("agent", "settings", "expected", "tolerance"),
+    [
+        (ots.UCB1, {}, 1845, 0.03),
+        (ots.TS, {}, 925, 0.03),
+        (ots.OTS, {}, 866, 0.03),
+        (ots.OTSPlus, {}, 1479, 0.03),
+        (ots.OTSPlus, {"c": 3}, 2447, 0.03),
+        (ots.BetaTS, {}, 110, 0.06),
+        (ots.IMED, {}, 101, 0.06),
+        (ots.KLUCB, {}, 172, 0.06),
+    ],
+)
+def test_bandit10_matches_independent_implementations(agent, settings, expected, tolerance):
+    assert regrets(agent, "Bandit10", 100_000, 100, **settings).mean() == pytest.approx(
+        expected, rel=tolerance
+    )
+
+
+def test_psrl_matches_independent_implementations():
+    assert regrets(ots.PSRL, "SparseMDP", 10_000, 20).mean() == pytest.approx(500, rel=0.1)
+
+
+@pytest.mark.parametrize("agent", THESIS_MDP_AGENTS)
+def test_the_thesis_agents_learn_and_keep_flattening(agent):
+    limit = 800 if agent in (ots.OTSMDP, ots.OTSMDPPlus, ots.FastTS) else 2500
+    results = ots.compare("SparseMDP", agent, n_episodes=1e6, seeds=10, checkpoints=[1e4, 1e5])
+    early, middle, late = results.frame.groupby("episode").regret.mean()
+    assert early < limit
+    assert (late - middle) / 9e5 < (middle - early) / 9e4 / 3
+
+
+@pytest.mark.parametrize("agent", [*THESIS_MDP_AGENTS, ots.AdaptiveOTSMDP])
+def test_no_seed_is_stuck_on_the_fork(agent):
+    assert (
+        max(late_regret(agent, own_env(fork()), 20_000, 1000, seed) for seed in range(200))
+        < 1.8 / 2
+    )
+
+
+@pytest.mark.parametrize("agent", [ots.OTSMDP, ots.PSRL, ots.AdaptiveOTSMDP])
+def test_deep_sea_of_size_20(agent):
+    assert late_regret(agent, gym.make("OTS/DeepSea-v0", size=20), 20_000, 1000) < 0.1 * 0.99
+
+
+MDPS = [
+    ("SparseMDP", {"n_states": 3, "horizon": 4}),
+    ("RiverSwim", {"n_states": 4, "horizon": 8}),
+    ("DeepSea", {"size": 4}),
+    ("GridWorld", {"size": 2}),
+    ("Garnet", {"n_states": 4, "n_actions": 2, "horizon": 4}),
+]
+BANDITS = [("Bandit5", {}), ("BernoulliBandit", {}), ("GaussianBandit", {"means": [0, 0.5, 1]})]
+
+
+@pytest.mark.parametrize(
+    ("agent", "settings"),
+    [(agent, {}) for agent in (*BANDIT_AGENTS, *MDP_AGENTS) if agent not in LINEAR]
+    + [(ots.QLearning, {"optimistic": True}), (ots.RLSVI, {"clipped": True})],
+)
+def test_regret_is_sublinear_on_every_family(agent, settings):
+    for name, arguments in BANDITS + (MDPS if agent in MDP_AGENTS else []):
+        if name != "GaussianBandit" or not agent._bounded_rewards:
+            early, late = (
+                regret(agent, gym.make(f"OTS/{name}-v0", **arguments), n, **settings)
+                for n in (3000, 30_000)
+            )
+            assert late < 6 * early, name
+
+
+def test_adaptive_ots_halves_beta_ts_with_no_worse_tail():
+    ours = regrets(ots.AdaptiveOTS, "Bandit10", 100_000, 300)
+    assert ours.mean() < 0.5 * 110
+    assert ours.max() < np.quantile(regrets(ots.BetaTS, "Bandit10", 100_000, 100), 0.99)
+
+
+def test_adaptive_ots_mdp_halves_psrl():
+    ratios = [
+        regrets(ots.AdaptiveOTSMDP, name, 10_000, 6).mean()
+        / regrets(ots.PSRL, name, 10_000, 6).mean()
+        for name, _ in MDPS
+    ]
+    assert max(ratios) < 1
+    assert np.exp(np.log(ratios).mean()) < 0.5

@@ -1,0 +1,116 @@
+import functools
+import json
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import random_mdp
+
+from ots_agents import OTSMDP, Results, compare
+from ots_agents.experiments.fingerprint import fingerprint
+
+SPARSE = "OTS/SparseMDP-v0"
+run = functools.partial(compare, n_episodes=30, seeds=2, n_jobs=1, progress_bar=False)
+
+
+def stored(folder):
+    return {path.name: path.stat().st_mtime_ns for path in folder.glob("runs/*.json")}
+
+
+def test_more_seeds_and_agents_reuse_what_is_there(tmp_path):
+    run(SPARSE, OTSMDP, out=tmp_path)
+    before = stored(tmp_path)
+    results = run(SPARSE, ["TSMDP", "otsmdp"], seeds=3, out=tmp_path)
+    assert before.items() < stored(tmp_path).items()
+    assert len(stored(tmp_path)) == 6
+    pd.testing.assert_frame_equal(results.frame, run(SPARSE, ["TSMDP", OTSMDP], seeds=3).frame)
+    pd.testing.assert_frame_equal(results.summary(), Results.load(tmp_path).summary())
+    assert "numba" in json.loads((tmp_path / "runs" / min(before)).read_text())["versions"]
+
+
+def scaled(scale):
+    return lambda env, seed: OTSMDP("MlpPolicy", env, seed=seed, scale=scale)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"envs": random_mdp(1)},
+        {"n_episodes": 31},
+        {"agents": {"a": scaled(9)}},
+        {"agents": {"a": (OTSMDP, {"scale": 9})}},
+    ],
+)
+def test_a_change_is_run_again_and_the_old_runs_stay(change, tmp_path):
+    arguments = {"envs": random_mdp(0), "agents": {"a": scaled(1)}}
+    old = run(**arguments, out=tmp_path)
+    with pytest.warns(UserWarning, match="run again"):
+        new = run(**arguments | change, out=tmp_path)
+    pd.testing.assert_frame_equal(new.frame, run(**arguments | change).frame)
+    both = Results.load(tmp_path).frame
+    assert both.regret.tolist() == new.frame.regret.tolist() + old.frame.regret.tolist()
+    assert (both.env + both.agent).str.contains("earlier").sum() == len(old.frame)
+
+
+SOURCE = """
+import numpy as np
+from numba import njit
+from ots_agents import MDPAgent
+WIDTH = np.array([1.0])
+@njit
+def helper(x): return x + 1
+class Base(MDPAgent):
+    c: float = 2.0
+class Own(Base):
+    def rule(self, pair, power=3): return helper(WIDTH[0]) * max(pair.z, 4)
+"""
+
+
+def hash_of(source):
+    namespace = {"__name__": "__main__"}
+    exec(source, namespace)
+    return fingerprint(namespace["Own"])
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("1.0", "1.5"), ("+ 1", "- 1"), ("2.0", "2.5"), ("3", "5"), ("max", "min")]
+)
+def test_every_edit_to_users_code_changes_its_fingerprint(old, new):
+    assert hash_of(SOURCE) == hash_of("\n# moved\n" + SOURCE) != hash_of(SOURCE.replace(old, new))
+
+
+def test_what_cannot_be_fingerprinted_never_matches():
+    generator = np.random.default_rng(0)
+    for value in (lambda: generator.random(), lambda: np.load("weights.npy")):
+        assert fingerprint(value) != fingerprint(value)
+
+
+def test_damaged_runs_are_made_again_and_newer_ones_refused(tmp_path):
+    expected = run(SPARSE, OTSMDP, out=tmp_path).frame
+    path = tmp_path / "runs" / min(stored(tmp_path))
+    path.write_text("{")
+    with pytest.warns(UserWarning, match="damaged"):
+        pd.testing.assert_frame_equal(run(SPARSE, OTSMDP, out=tmp_path).frame, expected)
+    path.write_text('{"version": 2}')
+    with pytest.raises(ValueError, match="upgrade ots-gym"):
+        Results.load(tmp_path)
+    with pytest.raises(FileNotFoundError, match="no finished run"):
+        Results.load(tmp_path / "elsewhere")
+
+
+def test_a_killed_comparison_resumes_to_the_same_table(tmp_path):
+    command = [sys.executable, "-m", "ots_agents.cli", "compare", "--agents", "OTSMDP"]
+    command += ["--episodes", "3e5", "--seeds", "12", "--jobs", "1", "--out", tmp_path]
+    with subprocess.Popen(command) as process:
+        while process.poll() is None and len(stored(tmp_path)) < 2:
+            time.sleep(0.01)
+        process.kill()
+    before = stored(tmp_path)
+    assert 2 <= len(before) < 12
+    subprocess.run(command, check=True)
+    assert before.items() < stored(tmp_path).items()
+    unbroken = run(SPARSE, OTSMDP, n_episodes=3e5, seeds=12)
+    pd.testing.assert_frame_equal(Results.load(tmp_path).frame, unbroken.frame)
