@@ -37,7 +37,18 @@ def entry_point(
     these types. The code is cached on disk until this package's kernels or a file in `sources`
     change, or not at all if `sources` is None.
     """
-    return _compile(function, tuple(map(numba.typeof, arguments)), sources, nogil)
+    return _compile(function, tuple(map(_type_of, arguments)), sources, nogil)
+
+
+def _type_of(argument: Any) -> Any:
+    """Return a numba type. A named tuple's `switches` become constants, which prunes code."""
+    if not hasattr(argument, "switches"):
+        return numba.typeof(argument)
+    parts = [
+        numba.types.literal(value) if name in argument.switches else numba.typeof(value)
+        for name, value in argument._asdict().items()
+    ]
+    return numba.types.NamedTuple(parts, type(argument))
 
 
 @functools.cache
@@ -53,7 +64,8 @@ def _compile(
     contents = b"".join(file.read_bytes() for file in files) + str(signature).encode()
     copy = types.FunctionType(function.__code__, function.__globals__)
     copy.__qualname__ = f"{function.__name__}_{hashlib.sha256(contents).hexdigest()[:16]}"
-    dispatcher = numba.njit(**KERNEL_OPTIONS, nogil=nogil, no_cfunc_wrapper=True)(copy)
+    options: dict[str, Any] = {**KERNEL_OPTIONS, "nogil": nogil, "no_cfunc_wrapper": True}
+    dispatcher = numba.njit(**options)(copy)
     if sources is not None:
         with contextlib.suppress(RuntimeError):  # no folder is writable: compile in each process
             dispatcher.enable_caching()

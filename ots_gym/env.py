@@ -28,7 +28,7 @@ class Structure:
     noise_scale: float | None  # the standard deviation of Gaussian noise
 
 
-class TabularEnv(gym.Env[int, int]):
+class TabularEnv(gym.Env[Any, Any]):
     """Episodes of a `TabularMDP`, with the exact regret of each step in `info["regret"]`.
 
     State s at step h is observed as `h * S + s`. A bandit (S = H = 1) always shows 0.

@@ -119,6 +119,11 @@ class TabularMDP:
         for step in reversed(range(self.horizon)):
             q[step] = self._backup(step, v[step + 1])
             v[step] = q[step].max(axis=1)
+            if self.stationary and step % 4 == 0 and _is_shift(v[step], v[step + 1]):
+                gains = np.arange(step, 0, -1) * np.mean(v[step] - v[step + 1])
+                q[:step], v[:step] = q[step] + gains[:, None, None], v[step] + gains[:, None]
+                q[:step, self.terminal] = v[:step, self.terminal] = 0.0
+                break
         policy = q.argmax(axis=2)
         for array in (q, v, policy):
             array.flags.writeable = False
@@ -166,6 +171,11 @@ class TabularMDP:
     def __repr__(self) -> str:
         sizes = f"horizon={self.horizon}, n_states={self.n_states}, n_actions={self.n_actions}"
         return f"TabularMDP({sizes})"
+
+
+def _is_shift(values: np.ndarray, next_values: np.ndarray) -> bool:
+    """Return whether a backup added the same to every state, up to rounding. So will the rest."""
+    return bool(np.ptp(values - next_values) <= 2e-15 * np.abs(values).max())
 
 
 def _horizon(horizon: int | None, rewards: np.ndarray) -> int:

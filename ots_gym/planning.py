@@ -16,6 +16,7 @@ from ots_gym.mdp import Solution, TabularMDP
 from ots_gym.transitions import distribution, transition_rows
 
 _EPSILON = np.finfo(float).eps
+_WARM_UP = 4  # sweeps before policy iteration: together they cost less than one evaluation
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +63,10 @@ def value_iteration(
 def policy_iteration(transitions: Any, rewards: ArrayLike, gamma: float) -> Solution:
     """Evaluate and improve a policy until it is optimal. The values are exact up to rounding."""
     model = _Model(transitions, rewards, gamma)
-    states, policy = np.arange(model.n_states), model.q(model.rewards.max(axis=1)).argmax(axis=1)
+    q = model.rewards
+    for _ in range(_WARM_UP):
+        q = model.q(q.max(axis=1))
+    states, policy = np.arange(model.n_states), q.argmax(axis=1)
     seen = set()  # rounding could otherwise make tied policies take turns for ever
     while policy.tobytes() not in seen:
         seen.add(policy.tobytes())

@@ -49,7 +49,7 @@ class RecordRegret(gym.wrappers.TimeLimit):
         self._state: int | None = None
 
     @property
-    def spec(self) -> Any:
+    def spec(self) -> Any:  # type: ignore[override]
         """The env's spec with this wrapper listed, so that `gym.make(spec)` restores it."""
         return gym.Wrapper.spec.fget(self)  # type: ignore[attr-defined]
 
@@ -65,7 +65,7 @@ class RecordRegret(gym.wrappers.TimeLimit):
         """Take a step, and report V*(s) - Q*(s, a)."""
         if self._state is None:
             raise gym.error.ResetNeeded("no episode is running: call reset() before step()")
-        place, index = (self._elapsed_steps, self._state), int(action) - self._first_action
+        place, index = (self._elapsed_steps or 0, self._state), int(action) - self._first_action
         if not 0 <= index < self.mdp.n_actions:
             raise ValueError(f"action {action!r} is not in {self.action_space}")
         regret = self._solution.v.item(place) - self._solution.q.item(*place, index)

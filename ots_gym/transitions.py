@@ -27,7 +27,7 @@ def transition_rows(
 ) -> Any:
     """Return checked transitions with a row for each of `pairs` ([..., S, A]) that sums to 1."""
     sparse = hasattr(transitions, "tocsr")
-    rows = _sparse_rows(transitions, pairs) if sparse else _dense_rows(transitions, pairs)
+    rows: Any = _sparse_rows(transitions, pairs) if sparse else _dense_rows(transitions, pairs)
     sums = (rows @ np.ones(pairs[-2])).reshape(pairs)
     valid = (np.abs(sums - 1) <= _ROUNDING) | (may_be_empty & (sums == 0))
     checks.require(valid, "the sum of transitions", sums, "is not 1")

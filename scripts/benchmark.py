@@ -239,7 +239,8 @@ def scaling(options: argparse.Namespace) -> Iterator[Row]:
 
     def learn(family: str, arguments: str, n_episodes: float) -> str:
         env = f"gym.make('OTS/{family}-v0', {arguments})"
-        return f"import gymnasium as gym, ots_agents as ots; ots.OTSMDP(env={env}, seed=0).learn_episodes({n_episodes})"
+        run = f"ots.OTSMDP(env={env}, seed=0).learn_episodes({n_episodes})"
+        return f"import gymnasium as gym, ots_agents as ots; {run}"
 
     yield "Case", "Time", "Peak memory"
     yield process("`import ots_agents`", "import ots_agents")
@@ -251,7 +252,8 @@ def scaling(options: argparse.Namespace) -> Iterator[Row]:
                 NUMBA_CACHE_DIR=cache,
             )
         for state in ("nothing compiled", "cached"):
-            code = f"from ots_agents.cli import main; main(['compare', '--out', {cache!r} + {state!r}])"
+            arguments = ["compare", "--out", f"{cache}/{state}"]
+            code = f"from ots_agents.cli import main; main({arguments})"
             yield process(f"`ots compare`, {state}", code, NUMBA_CACHE_DIR=f"{cache}/cli")
     for family, arguments, n in (
         ("SparseMDP", "n_states=20", 1e5),

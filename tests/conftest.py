@@ -1,8 +1,8 @@
-import matplotlib
+import matplotlib.pyplot as plt
 import pytest
 from hypothesis import settings
 
-matplotlib.use("agg")
+plt.switch_backend("agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 
@@ -10,4 +10,4 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def close_figures():
     yield
-    matplotlib.pyplot.close("all") if hasattr(matplotlib, "pyplot") else None
+    plt.close("all")

@@ -3,10 +3,10 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from support import fork, own_env, regret
 
 import ots_agents as ots
 from ots_agents.catalogue import BANDIT_AGENTS, MDP_AGENTS, THESIS_MDP_AGENTS
+from support import fork, own_env, regret
 
 LINEAR = (ots.EpsilonGreedy, ots.Gittins, ots.QLearning)
 

@@ -2,13 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import LocalCluster
-from support import fork
 
 from ots_agents import AGENTS
 from ots_agents.cli import main
 from ots_agents.cli.values import count, entries
 from ots_agents.experiments.names import find_agent, find_env
 from ots_gym import ENV_IDS
+from support import fork
 
 
 @pytest.fixture(autouse=True)

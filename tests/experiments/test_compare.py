@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
-from support import fork, regret
 
 from ots_agents import OTSMDP, compare
+from support import fork, regret
 
 SPARSE = "OTS/SparseMDP-v0"
 run = functools.partial(compare, n_episodes=50, seeds=3, n_jobs=1, progress_bar=False)

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from support import fork
 
 from ots_agents import AGENTS, OTS, OTSMDP, Results, compare, heatmap
+from support import fork
 
 run = functools.partial(compare, n_episodes=100, seeds=3, n_jobs=1, progress_bar=False)
 

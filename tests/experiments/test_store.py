@@ -7,10 +7,10 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
-from support import random_mdp
 
 from ots_agents import OTSMDP, Results, compare
 from ots_agents.experiments.fingerprint import fingerprint
+from support import random_mdp
 
 SPARSE = "OTS/SparseMDP-v0"
 run = functools.partial(compare, n_episodes=30, seeds=2, n_jobs=1, progress_bar=False)

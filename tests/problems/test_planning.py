@@ -59,8 +59,8 @@ def test_occupancy_is_that_of_the_policy(model):
 @given(models())
 def test_backward_induction_agrees_with_quantecon(model):
     transitions, rewards, _ = model
-    expected = their_backward_induction(DiscreteDP(rewards, transitions, 1.0), 7)[0]
-    assert backward_induction(transitions, rewards, 7).v == pytest.approx(expected)
+    expected = their_backward_induction(DiscreteDP(rewards, transitions, 1.0), 70)[0]
+    assert backward_induction(transitions, rewards, 70).v == pytest.approx(expected, abs=1e-10)
 
 
 @planners

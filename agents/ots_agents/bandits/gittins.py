@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from ots_agents.bandits.base import BanditAgent
-from ots_agents.engine.counts import REWARD_SUM, VISITS, Counts
+from ots_agents.engine.counts import REWARD_SUM, VISITS
 from ots_agents.engine.hooks import Move
 from ots_agents.engine.settings import checked_settings
 from ots_gym import checks
@@ -36,10 +36,10 @@ class Gittins(BanditAgent):
     _bounded_rewards = True
 
     def setup(self) -> None:
-        self.table = _table(self.gamma).copy()
-        self.indices = np.full(self.stats.n_actions, self.table[0, 0])
+        self.prepare()
 
-    def widened(self, old: Counts) -> None:
+    def prepare(self) -> None:
+        self.table, self.indices = _table(self.gamma).copy(), np.zeros(self.stats.n_actions)
         for action in range(self.stats.n_actions):
             self.refresh(action)
 

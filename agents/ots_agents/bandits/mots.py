@@ -34,5 +34,5 @@ class MOTS(BanditAgent):
 
     def rule(self, pair: Pair) -> Any:
         fair_share = float32((self.known_rounds or pair.episode) / self.stats.n_actions)
-        ceiling = math.sqrt(self.alpha * max(0.0, log32(fair_share * pair.shrink * pair.shrink)))
+        ceiling = math.sqrt(self.alpha * max(0.0, float(log32(fair_share * pair.shrink**2))))
         return pair.mean + self.scale * min(pair.z * self.rho**-0.5, ceiling) * pair.shrink

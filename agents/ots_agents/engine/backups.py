@@ -7,7 +7,7 @@ for a variance.
 import numpy as np
 from numpy import float32, uint64
 
-from ots_agents.engine.counts import BLOCK, ENDED, UNSEEN, Counts, stored_reward
+from ots_agents.engine.counts import BLOCK, ENDED, UNSEEN, VECTOR, Counts, stored_reward
 from ots_gym.compiled import kernel
 
 _EDGE_COST = 16  # sweeping one edge takes about as long as this many dense entries
@@ -35,19 +35,25 @@ def sweep(
 ) -> None:
     """Set `totals[:, pair]` to the sum of a pair's next values and of their squares."""
     dense = stats.dense[layer]
-    if 0 < dense.size < _EDGE_COST * stats.n_edges[layer]:
+    if 0 < dense.size < _EDGE_COST * (stats.n_edges[layer] + VECTOR):
         _sweep_block(dense, values, 0, origin, totals, False)
         for first in range(BLOCK, len(dense), BLOCK):
             _sweep_block(dense, values, first, origin, totals, True)
         return
-    for pair in range(totals.shape[1]):
-        totals[0, pair] = totals[1, pair] = 0
+    clear(totals)
     for index in range(stats.n_edges[layer]):
         edge = stats.edges[layer, index]
         pair, value = edge.pair, values[edge.state] - origin
         weighted = float32(edge.count) * value
         totals[0, pair] += weighted
         totals[1, pair] += weighted * value
+
+
+@kernel
+def clear(totals: np.ndarray) -> None:
+    """Set `totals` to what `sweep` gives when nothing lies ahead."""
+    for pair in range(totals.shape[1]):
+        totals[0, pair] = totals[1, pair] = 0
 
 
 @kernel

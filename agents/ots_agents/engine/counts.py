@@ -15,7 +15,7 @@ from numpy import float32, uint64
 from ots_gym.compiled import kernel
 
 VECTOR = 16  # rows of pairs are padded to a multiple of this
-BLOCK = 7  # next states in one pass of a dense sweep
+BLOCK = 6  # next states in one pass of a dense sweep
 _DENSE_LIMIT = 2**23
 
 # How a layer has reached a state. The extra state S stands for "the episode ended".
@@ -148,7 +148,7 @@ def has_room(stats: Counts, step: int) -> bool:
 def has_one_successor(stats: Counts, layer: uint64, pair: uint64) -> bool:
     """Return whether every transition seen from a pair has led to the same state."""
     link = uint64(stats.links[layer, 0, pair])
-    return link > 0 and stats.edges[layer, link - uint64(1)].link == 0
+    return bool(link > 0 and stats.edges[layer, link - uint64(1)].link == 0)
 
 
 @kernel

@@ -6,6 +6,7 @@ Marsaglia and Tsang (2000), "A Simple Method for Generating Gamma Variables".
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy import float32, int32, uint64
@@ -42,7 +43,7 @@ def unit_float(bits: uint64) -> float32:
 
 
 @kernel
-def _gamma(rng: np.ndarray, shape: float, z: float, u: float) -> float:
+def _gamma(rng: np.ndarray, shape: float, z: float, u: Any) -> float:
     """Draw by rejection, starting with the proposal (z, u)."""
     if shape == 0:
         return 0.0

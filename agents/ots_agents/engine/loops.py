@@ -48,7 +48,7 @@ def run_fused(
 ) -> tuple[int, int, int, float, int, bool]:
     """Act and observe until a total is reached, the counts are full, or `observe` refuses.
 
-    Return the refused transition, from step to terminated, for Python to deal with; else a step of -1.
+    Return a refused transition, from step to terminated, for Python to deal with; else step -1.
     """
     totals, status = agent.stats.totals, simulator.status[0]
     step, state = status.step, status.state

@@ -13,6 +13,8 @@ from ots_agents.engine.counts import (
 )
 from ots_gym.compiled import kernel
 
+Number = Any  # float32 or float64, which numba mixes more freely than mypy does
+
 
 class Pair(NamedTuple):
     """A pair's statistics, on a scale where each reward lies in [0, 1].
@@ -20,18 +22,18 @@ class Pair(NamedTuple):
     Fields that a rule does not read cost nothing. On a bandit, next values are 0.
     """
 
-    visits: float
-    mean: float  # of the reward plus the next state's value
-    variance: float  # of the reward, plus that of the next state's value
-    steps_left: float  # this one included
-    episode: float  # counted from 1; on a bandit, the round
-    z: float  # a standard normal, drawn afresh for each plan
-    shrink: float  # 1 / sqrt(visits)
-    reward: float  # the mean reward alone
-    reward_variance: float
-    worst_next: float  # among the states reached from this step so far
-    best_next: float
-    previous: float  # the pair's value in the last plan, at first infinite
+    visits: Number
+    mean: Number  # of the reward plus the next state's value
+    variance: Number  # of the reward, plus that of the next state's value
+    steps_left: Number  # this one included
+    episode: Number  # counted from 1; on a bandit, the round
+    z: Number  # a standard normal, drawn afresh for each plan
+    shrink: Number  # 1 / sqrt(visits)
+    reward: Number  # the mean reward alone
+    reward_variance: Number
+    worst_next: Number  # among the states reached from this step so far
+    best_next: Number
+    previous: Number  # the pair's value in the last plan, at first infinite
 
 
 class Outlook(NamedTuple):
@@ -55,10 +57,10 @@ def describe(
     reward_variance = stats.estimates[outlook.layer, REWARD_VARIANCE, pair]
     share = shrink * shrink
     ahead = total * share
-    fields: Any = (
+    return Pair(
         stats.sums[outlook.layer, VISITS, pair],
         (reward + outlook.origin) + ahead,
-        reward_variance + max(squares * share - ahead * ahead, float32(0)),
+        reward_variance + abs(squares * share - ahead * ahead),  # rounding can make it negative
         outlook.steps_left,
         outlook.episode,
         z,
@@ -69,4 +71,3 @@ def describe(
         outlook.best_next,
         previous,
     )
-    return Pair(*fields)

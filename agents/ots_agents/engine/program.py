@@ -7,6 +7,7 @@ a tuple class of its own, so numba picks methods by type, inlines them, and can 
 import collections
 import functools
 import inspect
+import threading
 import typing
 from collections.abc import Callable
 from pathlib import Path
@@ -20,6 +21,7 @@ from ots_agents.engine.settings import annotations
 from ots_gym.compiled import KERNEL_OPTIONS, entry_point
 
 _PACKAGE = Path(__file__).parents[1]
+_LOCK = threading.Lock()  # `compare` runs agents on threads
 
 
 class Program:
@@ -29,7 +31,8 @@ class Program:
     """
 
     def __init__(self, agent: Any, lane: Any) -> None:
-        snapshot = _snapshot_class(type(agent))
+        with _LOCK:
+            snapshot = _snapshot_class(agent.__class__)
         self.agent = snapshot(*(getattr(agent, name) for name in snapshot._fields))
         self._lane = lane
         self._run_fused: Callable[..., Any] | None = None
@@ -53,10 +56,10 @@ class Program:
     def _compile(
         self, loop: Callable[..., Any], *arguments: Any, nogil: bool = False
     ) -> Callable[..., Any]:
-        _declare_methods(self.agent.agent_class)
-        return entry_point(
-            loop, self.agent, *arguments, sources=sources(self.agent.agent_class), nogil=nogil
-        )
+        cls = self.agent.agent_class
+        with _LOCK:
+            _declare_methods(cls)
+            return entry_point(loop, self.agent, *arguments, sources=sources(cls), nogil=nogil)
 
 
 @functools.cache
@@ -72,8 +75,9 @@ def sources(cls: type) -> tuple[Path, ...] | None:
 def _snapshot_class(cls: Any) -> Any:
     hints = annotations(cls)
     fields = [name for name in hints if typing.get_origin(hints[name]) is not typing.Literal]
-    snapshot: Any = collections.namedtuple(cls.__name__, fields, module=cls.__module__)  # type: ignore[misc]
+    snapshot = typing.cast(Any, collections.namedtuple(cls.__name__, fields, module=cls.__module__))
     snapshot.agent_class = cls
+    snapshot.switches = {name for name in fields if hints[name] is bool}
     if sources(cls):  # numba's cache finds the class again by this name
         snapshot.__qualname__, cls._snapshot = f"{cls.__qualname__}._snapshot", snapshot
     return snapshot
@@ -89,7 +93,7 @@ def _declare_methods(cls: type) -> None:
 
 @functools.cache
 def _method_finder(name: str) -> Any:
-    @overload_method(types.BaseTuple, name, strict=False, jit_options=KERNEL_OPTIONS)
+    @overload_method(types.BaseTuple, name, strict=False, jit_options=KERNEL_OPTIONS)  # type: ignore[call-arg]
     def find(self: Any, *arguments: Any) -> Any:
         owner = getattr(getattr(self, "instance_class", None), "agent_class", None)
         return getattr(owner, name, None)

@@ -19,8 +19,10 @@ Failure = Annotated[float, 1e-300, 1.0]  # the chance that a confidence bound is
 Count = Annotated[int, 1]
 Constants = Literal["practical", "theory"]
 
+_cache: Any = functools.cache  # its own annotations refuse classes as keys
 
-@functools.cache
+
+@_cache
 def annotations(cls: type) -> dict[str, Any]:
     """Return the type of each public attribute that `cls` annotates or sets to a plain value."""
     plain = {
@@ -32,6 +34,7 @@ def annotations(cls: type) -> dict[str, Any]:
     return {name: hint for name, hint in hints.items() if not name.startswith("_")}
 
 
+@_cache
 def defaults(cls: type) -> dict[str, Any]:
     """Return the hyperparameters of `cls`, with their defaults."""
     return {name: getattr(cls, name) for name in annotations(cls) if hasattr(cls, name)}

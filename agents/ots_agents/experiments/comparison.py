@@ -55,7 +55,7 @@ def compare(
     _check_run_count(len(envs) * len(agents) * len(seeds))
     for env in envs:
         env.build(seeds[0]).close()  # a mistake in its arguments should not wait for a worker
-    jobs = [Job(*job, episodes) for job in itertools.product(envs, agents, seeds)]
+    jobs = [Job(env, agent, seed, episodes) for env in envs for agent in agents for seed in seeds]
     runs = [_describe(job) for job in jobs]
     outcomes: list[Record | None] = [None] * len(jobs)
     store = None if out is None else Store(Path(out).expanduser())

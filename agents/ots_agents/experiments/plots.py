@@ -26,7 +26,7 @@ def plot_curves(
     axes = _new_axes(len(panels)) if ax is None else np.ravel(ax)
     if len(axes) != len(panels):
         raise ValueError(
-            f"there are {len(panels)} envs and {len(axes)} axes: pass one for each, or pick with env="
+            f"there are {len(panels)} envs and {len(axes)} axes: pass one for each, or use env="
         )
     order = list(dict.fromkeys(agent for agents in panels.values() for agent in agents))
     for panel, (env, agents) in zip(axes, panels.items(), strict=True):

@@ -65,7 +65,7 @@ class Results:
                 agent: {run["seed"]: run["regret"][-1] for run in runs}
                 for agent, runs in agents.items()
             }
-            ranking = sorted(finals, key=lambda agent: np.mean(list(finals[agent].values())))  # noqa: B023
+            ranking = sorted(finals, key=lambda agent: np.mean(list(finals[agent].values())))
             for agent in ranking:
                 own, best, runs = finals[agent], finals[ranking[0]], agents[agent]
                 excess = [own[seed] - best[seed] for seed in own if seed in best]

@@ -34,10 +34,10 @@ class Signal:
 
 def attempt(job: Job, signal: Signal) -> dict[str, Any]:
     """Return a run's measurements, or its "error" and "traceback"."""
+    threads = contextlib.nullcontext() if job.agent.is_ours else _one_torch_thread()
     try:
-        with contextlib.closing(job.env.build(job.seed)) as env:
-            with contextlib.nullcontext() if job.agent.is_ours else _one_torch_thread():
-                return _measure(job, env, signal)
+        with threads, contextlib.closing(job.env.build(job.seed)) as env:
+            return _measure(job, env, signal)
     except Exception as error:
         return {"error": f"{type(error).__name__}: {error}", "traceback": traceback.format_exc()}
 

@@ -21,7 +21,7 @@ from ots_agents.engine.counts import (
     vectors,
 )
 from ots_agents.engine.hooks import Move
-from ots_agents.engine.pair import Outlook, Pair
+from ots_agents.engine.pair import Outlook, Pair, describe
 from ots_agents.engine.settings import NonNegative
 from ots_agents.mdps.base import MDPAgent
 from ots_gym.compiled import kernel
@@ -75,25 +75,28 @@ class AdaptiveOTSMDP(MDPAgent):
     def prepare(self) -> None:
         self.neighbours = Neighbours(*vectors(3, self.stats.sums.shape[2]))
 
-    def rate(self, lane: Any, outlook: Outlook, q: np.ndarray) -> None:
+    def rate(self, outlook: Outlook, totals: np.ndarray, z: np.ndarray, q: np.ndarray) -> None:
         near = self.neighbours
         for i in range(len(q)):
-            near.variances[i] = self.pair_at(lane, outlook, i, q[i]).variance
+            near.variances[i] = describe(
+                self.stats, outlook, i, totals[0, i], totals[1, i], z[i], q[i]
+            ).variance
         shared = float32(0.15 * self.pool_variances(outlook.layer) + 0.06 * self.chance[0])
         weight = float32(0.1 + 3 / self.stats.n_states)
         for i in range(len(q)):
-            pair, prior = self.pair_at(lane, outlook, i, q[i]), weight * near.state_variances[i]
-            bonus = float32(self.scale) * adaptive_bonus(pair, near.state_visits[i], prior + shared)
+            pair = describe(self.stats, outlook, i, totals[0, i], totals[1, i], z[i], q[i])
+            prior = weight * near.state_variances[i] + shared
+            bonus = float32(self.scale) * adaptive_bonus(pair, near.state_visits[i], prior)
             q[i] = pair.mean + bonus if pair.shrink > 0 else pair.steps_left
 
     def pool_variances(self, layer: uint64) -> Any:
-        """Average the pairs' variances over each state's visits. Return their mean over the step."""
+        """Average the variances over each state's visits. Return their mean over the step."""
         stats, near = self.stats, self.neighbours
         n_states, visits, weighted = stats.n_states, near.state_visits, near.state_variances
         for i in range(len(visits)):
             visits[i] = stats.sums[layer, VISITS, i]
             weighted[i] = visits[i] * near.variances[i]
-        n_pairs = 0  # in 1/256ths, since sums of whole numbers vectorise
+        n_pairs: Any = 0  # in 1/256ths, since sums of whole numbers vectorise
         for i in range(len(visits)):
             shrink = stats.estimates[layer, SHRINK, i]
             # n outcomes show (n - 1) / n of their variance.

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import float32, uint64
 
-from ots_agents.engine.backups import settle, sweep
+from ots_agents.engine.backups import clear, settle, sweep
 from ots_agents.engine.counts import (
     BLOCK,
     EPISODES,
@@ -59,7 +59,7 @@ class MDPAgent(Agent):
 
     def clip(self, value: Any, steps_left: Any) -> Any:
         """Return a state's value, given that of its best action."""
-        return min(value, steps_left if self.capped else float32(math.inf))
+        return steps_left if self.capped and steps_left < value else value
 
     def new_lane(self, rng: np.ndarray) -> Any:
         stats = self.stats
@@ -77,26 +77,24 @@ class MDPAgent(Agent):
         stats, origin, episode = self.stats, float32(0), float(self.stats.totals[EPISODES] + 1)
         for pair in range(len(lane.visits)):
             lane.visits[pair] = stats.sums[0, VISITS, pair]
+        clear(lane.totals)
         for after in range(stats.horizon - step):
             layer, ahead = layer_of(stats, stats.horizon - 1 - after), lane.values[after]
             worst, best = settle(stats, layer, ahead, after)
-            sweep(stats, layer, ahead, origin, lane.totals)
+            if after:
+                sweep(stats, layer, ahead, origin, lane.totals)
             outlook = Outlook(layer, float32(after + 1), episode, origin, worst, best)
-            self.rate(lane, outlook, lane.q[after])
+            z = lane.noise.draws[lane.noise.current[0], layer]
+            self.rate(outlook, lane.totals, z, lane.q[after])
             maximise(self, lane.q[after], lane.values[after + 1], outlook.steps_left)
             origin = best  # the last step's, so that the sweep need not wait for this one's
 
-    def rate(self, lane: Any, outlook: Outlook, q: np.ndarray) -> None:
-        """Set the value of each pair of one step."""
+    def rate(self, outlook: Outlook, totals: np.ndarray, z: np.ndarray, q: np.ndarray) -> None:
+        """Set the value of each pair of one step, from its `sweep` totals and its normal."""
         for i in range(len(q)):
-            pair = self.pair_at(lane, outlook, i, q[i])
+            pair = describe(self.stats, outlook, i, totals[0, i], totals[1, i], z[i], q[i])
             value = float32(self.rule(pair))
             q[i] = value if pair.shrink > 0 else float32(self.untried(pair))
-
-    def pair_at(self, lane: Any, outlook: Outlook, i: int, previous: Any) -> Pair:
-        """Return the statistics of pair `i`, once its step has been swept."""
-        z = lane.noise.draws[lane.noise.current[0], outlook.layer, i]
-        return describe(self.stats, outlook, i, lane.totals[0, i], lane.totals[1, i], z, previous)
 
     def is_due(self, step: int, state: int, action: int) -> bool:
         """Return whether an action goes first, whatever the plan says."""

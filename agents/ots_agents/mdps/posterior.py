@@ -63,9 +63,10 @@ class PosteriorAgent(MDPAgent):
 
 
 class PSRL(PosteriorAgent):
-    """Posterior sampling: solve one model drawn with a Dirichlet(`prior`, ...) prior, by default 1/S.
+    """Posterior sampling: solve one drawn model.
 
-    It has no constants to shrink, so "theory" and "practical" are the same.
+    `prior` is the Dirichlet weight of each next state, by default 1/S. There are no constants to
+    shrink, so "theory" and "practical" are the same.
 
     References
     ----------

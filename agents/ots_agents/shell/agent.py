@@ -133,7 +133,7 @@ class Agent(Predictor):
         return self
 
     def learn_episodes(self, n_episodes: float) -> Self:
-        """Go on learning, without logs or callbacks, until `n_episodes` more episodes have ended."""
+        """Go on learning, without logs or callbacks, until `n_episodes` more have ended."""
         n_episodes = checks.whole_number("n_episodes", n_episodes, least=0)
         train(self, self._env_driver(), _ENDLESS, min(n_episodes, _ENDLESS), None, None)
         return self
@@ -211,7 +211,7 @@ class Agent(Predictor):
         structure = declared_structure(env)
         if self._problem.clocked and structure and structure.n_states != self._problem.n_states:
             raise ValueError(
-                f"the env has {structure.n_states} states, but the agent has {self._problem.n_states}"
+                f"the env has {structure.n_states} states, the agent {self._problem.n_states}"
             )
         driver = new_driver(env, self._env_seed())
         cursors, stride = (
@@ -278,7 +278,7 @@ class Agent(Predictor):
         force_reset: bool = True,
         **overrides: Any,
     ) -> Self:
-        """Read an agent that `save` wrote. `overrides` replace its seed, log options or settings."""
+        """Read an agent that `save` wrote. `overrides` replace its seed, logging or settings."""
         agent = saving.restore(cls, *archive.read(path), overrides)
         if env is not None:
             agent.set_env(env, force_reset)

@@ -55,7 +55,11 @@ class Watcher:
         self.env = driver.env if driver.env is vec_env else vec_env.envs[0]
         if self.env is not driver.env:  # our own Monitor may be joining in mid-episode
             self.env.needs_reset = False
-        self.locals = arguments | {"self": agent, "env": vec_env, "callback": self.callback}
+        self.locals: dict[str, Any] = arguments | {
+            "self": agent,
+            "env": vec_env,
+            "callback": self.callback,
+        }
         self.n_steps, self.start = 0, (time.perf_counter(), agent.num_timesteps)
 
     def __enter__(self) -> "Watcher":

@@ -1,0 +1,128 @@
+"""Runs every agent on every family, and rewrites docs/leaderboard.md. About ten minutes.
+
+No constant was tuned on these seeds, or on the instances that they draw.
+"""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import ots_agents as ots
+from ots_agents.catalogue import BANDIT_AGENTS, MDP_AGENTS
+from ots_gym import TabularMDP
+
+FIRST_SEED = 50_000
+PAGE = Path(__file__).parents[1] / "docs" / "leaderboard.md"
+BANDITS = {
+    "Bandit5": "Bandit5",
+    "Bandit10": "Bandit10",
+    "Uniform": "BernoulliBandit",
+    "Close": ("BernoulliBandit", {"means": [0.5] + [0.48] * 9}),
+    "Near 1": ("BernoulliBandit", {"means": [0.99, 0.98, 0.97, 0.95, 0.9]}),
+    "100 arms": ("BernoulliBandit", {"n_arms": 100}),
+}
+MDPS = {f"Sparse {size}": ("SparseMDP", {"n_states": size}) for size in (5, 20, 50)} | {
+    name: name for name in ("RiverSwim", "DeepSea", "GridWorld", "Garnet")
+}
+INTRODUCTION = """# Leaderboard
+
+`python scripts/leaderboard.py` writes this page. Each cell is mean cumulative regret under default
+settings, with a 95% bootstrap interval over seeds; the lowest in a column is bold. Each seed draws
+its own instance, and none was used for tuning.
+
+Uniform has 10 means from Uniform(0, 1), and 100 arms has 100. Close is 0.5 against nine of 0.48.
+Near 1 is 0.99, 0.98, 0.97, 0.95 and 0.9. Gaussian has 10 uniform means and noise of variance 1.
+Sparse n is SparseMDP with n states. Other envs have their default sizes.
+"""
+
+
+def run(envs: dict[str, Any], agents: Any, n_episodes: int, n_seeds: int) -> ots.Results:
+    seeds, checkpoints = range(FIRST_SEED, FIRST_SEED + n_seeds), [10_000, n_episodes // 2]
+    return ots.compare(envs, agents, n_episodes=n_episodes, seeds=seeds, checkpoints=checkpoints)
+
+
+def table(title: str, header: Iterable[str], rows: Iterable[Iterable[Any]]) -> str:
+    header = list(header)
+    lines = (f"| {' | '.join(map(str, row))} |" for row in (header, ["---"] * len(header), *rows))
+    return f"## {title}\n\n" + "\n".join(lines) + "\n"
+
+
+def ranking(title: str, *results: ots.Results) -> str:
+    summary = pd.concat(each.summary() for each in results)
+    best = summary.groupby("env").regret.min()
+    summary["ratio"] = np.log(summary.regret / summary.env.map(best))
+    summary["cell"] = [
+        ("**{:,.0f}**" if row.ratio == 0 else "{:,.0f}").format(row.regret)
+        + f" ({row.low:,.0f} to {row.high:,.0f})"
+        for row in summary.itertuples()
+    ]
+    cells = summary.pivot(index="agent", columns="env", values="cell")[summary.env.unique()]
+    order = summary.groupby("agent").ratio.mean().sort_values().index
+    return table(title, ["Agent", *cells], cells.loc[order].fillna("refused").itertuples())
+
+
+def duel(title: str, rival: str, *results: ots.Results) -> str:
+    """Tabulate an adaptive agent's regret against its rival's: means, tails and stuck seeds."""
+    rows = []
+    for env, agents in (item for each in results for item in each.by_env_and_agent().items()):
+        ours, theirs = (np.array([run["regret"] for run in runs]) for runs in agents.values())
+        episodes = agents[rival][0]["episode"]
+        early, half = episodes.index(10_000), episodes.index(episodes[-1] // 2)
+        ratios = ours.mean(axis=0) / theirs.mean(axis=0)
+        tails = [f"{np.quantile(x[:, -1], 0.99):,.0f}" for x in (ours, theirs)]
+        stuck = [
+            str(np.sum((x[:, half] < 0.6 * x[:, -1]) & (x[:, -1] > theirs[:, -1].mean())))
+            for x in (ours, theirs)
+        ]
+        risks = [" / ".join(pair) if len(ours) >= 100 else "" for pair in (tails, stuck)]
+        rows.append((env, len(ours), f"{ratios[early]:.2f}", f"{ratios[-1]:.2f}", *risks))
+    header = "Env", "Seeds", "Ratio at 10,000", "Ratio at 100,000"
+    return table(
+        title, [*header, f"99th percentile, ours / {rival}", f"Still linear, ours / {rival}"], rows
+    )
+
+
+def fork() -> TabularMDP:
+    transitions = np.zeros((3, 2, 3))
+    transitions[0] = [0, 0.7, 0.3], [0, 0.5, 0.5]
+    transitions[1, :, 1] = transitions[2, :, 2] = 1
+    return TabularMDP(transitions, [[0, 0], [1, 1], [0, 0]], [1, 0, 0], horizon=10)
+
+
+def main() -> None:
+    unbounded = [agent for agent in BANDIT_AGENTS if not agent._bounded_rewards]
+    few_arms = {name: env for name, env in BANDITS.items() if name != "100 arms"}
+    others = {name: env for name, env in MDPS.items() if name != "Sparse 5"}
+    bandit_pair, mdp_pair = ["AdaptiveOTS", "BetaTS"], ["AdaptiveOTSMDP", "PSRL"]
+    sections = [
+        INTRODUCTION,
+        ranking(
+            "Bandits: 100,000 rounds, 30 seeds",
+            run(BANDITS, BANDIT_AGENTS, 100_000, 30),
+            run({"Gaussian": "GaussianBandit"}, unbounded, 100_000, 30),
+        ),
+        ranking("MDPs: 10,000 episodes, 5 seeds", run(MDPS, MDP_AGENTS, 10_000, 5)),
+        duel(
+            "AdaptiveOTS against BetaTS",
+            "BetaTS",
+            run(few_arms, bandit_pair, 100_000, 1000),
+            run({"100 arms": BANDITS["100 arms"]}, bandit_pair, 100_000, 200),
+        ),
+        duel(
+            "AdaptiveOTSMDP against PSRL",
+            "PSRL",
+            run({"Fork": fork(), "Sparse 5": MDPS["Sparse 5"]}, mdp_pair, 100_000, 100),
+            run(others, mdp_pair, 100_000, 6),
+        ),
+        "Ratios are of mean regret. Tails are at 100,000. A seed is still linear if its regret is\n"
+        "above the rival's mean and over 40% of it came in the second half. The fork is described\n"
+        "in [agents.md](agents.md#constants).\n",
+    ]
+    PAGE.write_text("\n".join(sections))
+
+
+if __name__ == "__main__":
+    main()

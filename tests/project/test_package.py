@@ -1,0 +1,49 @@
+import os
+import shutil
+from pathlib import Path
+
+import ots_agents
+import ots_gym
+from support import run_python
+
+LEARN = "print(ots_agents.OTS('MlpPolicy', 'OTS/Bandit5-v0').learn(100).counts.sum())"
+
+
+def copy_of_the_packages(folder):
+    for package in (ots_gym, ots_agents):
+        source = Path(package.__file__).parent
+        shutil.copytree(source, folder / source.name, ignore=shutil.ignore_patterns("__pycache__"))
+    return {name: value for name, value in os.environ.items() if "CACHE" not in name}
+
+
+def test_importing_and_learning_load_nothing_heavy():
+    heavy = {"torch", "pandas", "matplotlib"}
+    code = f"import sys, ots_agents; {LEARN}; print(set(sys.modules) & {heavy})"
+    assert run_python(code).split() == ["100", "set()"]
+
+
+def test_problems_do_not_import_agents():
+    assert run_python("import sys, ots_gym; print('ots_agents' in sys.modules)") == "False"
+
+
+def test_a_read_only_install_and_home_still_learn(tmp_path):
+    variables = copy_of_the_packages(tmp_path) | {"HOME": str(tmp_path / "home")}
+    # A file in the place of each cache folder stops even root from writing there.
+    for path in [
+        tmp_path / "home",
+        *(file.with_name("__pycache__") for file in tmp_path.rglob("__init__.py")),
+    ]:
+        path.touch()
+    code = f"import ots_agents; {LEARN}; print(ots_agents.__file__)"
+    output = run_python(code, cwd=tmp_path, env=variables).splitlines()
+    assert output == ["100", str(tmp_path / "ots_agents" / "__init__.py")]
+
+
+def test_compiled_code_is_reused_until_any_of_its_files_changes(tmp_path):
+    variables = copy_of_the_packages(tmp_path) | {"NUMBA_DEBUG_CACHE": "1"}
+    code = f"import ots_agents; {LEARN}"
+    assert "data saved" in run_python(code, cwd=tmp_path, env=variables)
+    assert "data saved" not in run_python(code, cwd=tmp_path, env=variables)
+    counts = tmp_path / "ots_agents" / "engine" / "counts.py"
+    counts.write_text(counts.read_text().replace("VISITS, pair] += 1", "VISITS, pair] += 2"))
+    assert run_python(code, cwd=tmp_path, env=variables).endswith("200")
