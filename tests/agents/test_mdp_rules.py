@@ -116,7 +116,7 @@ def test_ucb_advantage_matches():
     run, left = Run("UCBAdvantage", reference_visits=40), np.arange(H, -1.0, -1)
     q = np.ones((H + 1, S, A)) * left[:, None, None]
     reference, history, stages = q.max(axis=2), {}, {}
-    for k, step, state, action, reward, after in run.steps(400):
+    for _, step, state, action, reward, after in run.steps(400):
         assert run.model.q == pytest.approx(q, abs=1e-3)
         pair = step, state, action
         seen = history.setdefault(pair, [])
@@ -128,16 +128,12 @@ def test_ucb_advantage_matches():
         )
         start, length = stages.get(pair, (0, H))
         if len(seen) == start + length:
-            c, whole, stage = np.sqrt(1 + np.log(k)), np.array(seen)[:, 0], np.array(seen[start:])
-            plain = stage.sum(axis=1).mean() + 0.05 * c * left[step] / np.sqrt(length)
+            whole, stage = np.array(seen)[:, 0], np.array(seen[start:])
+            plain = stage.sum(axis=1).mean() + np.sqrt(left[step] / length)
             spread = np.sqrt(whole.var() / len(whole)) + np.sqrt(stage[:, 1].var() / length)
-            split = (
-                whole.mean() + stage[:, 1].mean() + 0.6 * c * (spread + left[step] / (5 * length))
-            )
-            q[pair], stages[pair] = (
-                min(plain, split, left[step]),
-                (len(seen), int((1 + 1 / H) * length)),
-            )
+            split = whole.mean() + stage[:, 1].mean() + 3 * spread
+            q[pair] = min(min(plain, split) + 4 * left[step] / len(seen), left[step])
+            stages[pair] = len(seen), int((1 + 1 / H) * length)
         if sum(len(history.get((step, state, a), [])) for a in range(A)) == 40:
             reference[step, state] = q[step, state].max()
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ots_agents.engine.counts import EPISODES, Counts
+from ots_agents.engine.counts import Counts
 from ots_agents.engine.hooks import Move
 from ots_agents.engine.settings import Count
 from ots_agents.mdps.online import ModelFreeAgent, full_values, keep_optimism
@@ -23,10 +23,10 @@ class UCBAdvantage(ModelFreeAgent):
 
     Q is the lesser of two bounds: one from the m visits of the stage alone, and one that takes a
     reference value from all n visits and only the advantage over it from the stage. A state's
-    reference is fixed at its value after `reference_visits`. With c = `scale * sqrt(1 + ln k)`,
+    reference is fixed at its value after `reference_visits`. The bonuses, times `scale`, are
 
-        b1 = 0.05 c steps_left / sqrt(m)
-        b2 = 0.6 c (sqrt(Var reference / n) + sqrt(Var advantage / m) + steps_left / (5 m))
+        b1 = sqrt(steps_left / m) + 4 steps_left / n
+        b2 = 3 sqrt(Var reference / n) + 3 sqrt(Var advantage / m) + 4 steps_left / n
 
     These constants are ours, and Q may rise again, since with them a low bound can be wrong.
 
@@ -74,11 +74,10 @@ class UCBAdvantage(ModelFreeAgent):
 
     def bound(self, sums: np.ndarray, steps_left: int) -> float:
         """Return a pair's Q at the end of a stage."""
-        weight = self.scale * math.sqrt(1 + math.log(self.stats.totals[EPISODES] + 1))
-        plain = sums[_TARGET] / sums[_M] + 0.05 * weight * steps_left / math.sqrt(sums[_M])
-        split = 0.12 * weight * steps_left / sums[_M]
+        plain = sums[_TARGET] / sums[_M] + self.scale * math.sqrt(steps_left / sums[_M])
+        split = 0.0
         for first in (_N, _M):
             mean = sums[first + 1] / sums[first]
             variance = max(sums[first + 2] / sums[first] - mean * mean, 0.0)
-            split += mean + 0.6 * weight * math.sqrt(variance / sums[first])
-        return min(plain, split, steps_left)
+            split += mean + self.scale * 3 * math.sqrt(variance / sums[first])
+        return min(min(plain, split) + self.scale * 4 * steps_left / sums[_N], steps_left)
