@@ -37,6 +37,8 @@ class TabularMDP:
         Needed only when the arrays have no step axis.
     terminal : state numbers, or a mask [S]
         Reaching one of these states ends the episode. Their rows may be all zero.
+    copy : bool
+        False saves a copy of dense `transitions`, which must then be left as they are.
 
     Attributes
     ----------
@@ -53,6 +55,7 @@ class TabularMDP:
         initial: ArrayLike,
         horizon: int | None = None,
         terminal: ArrayLike | None = None,
+        copy: bool = True,
     ) -> None:
         means = checks.float_array("rewards", rewards)
         if means.ndim not in (2, 3) or means.size == 0:
@@ -64,7 +67,7 @@ class TabularMDP:
         self.initial = distribution("initial", initial, self.n_states)
         starts_alive = (self.initial == 0) | ~self.terminal
         checks.require(starts_alive, "initial", self.initial, "starts in a terminal state")
-        self.rows = transition_rows(transitions, means.shape, self.terminal[:, None])
+        self.rows = transition_rows(transitions, means.shape, self.terminal[:, None], copy)
         self._means = means
         self._freeze()
 
@@ -133,7 +136,7 @@ class TabularMDP:
         n_pairs = self.n_states * self.n_actions
         rows = self.rows if self.stationary else self.rows[step * n_pairs : (step + 1) * n_pairs]
         means = self._means if self.stationary else self._means[step]
-        q = means + (rows @ next_values).reshape(means.shape)
+        q = means + ((rows @ next_values).reshape(means.shape) if step + 1 < self.horizon else 0.0)
         q[self.terminal] = 0.0
         return q
 

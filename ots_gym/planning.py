@@ -34,7 +34,8 @@ def backward_induction(
         return transitions.solve()
     if rewards is None or np.ndim(rewards) < 2:
         raise ValueError("rewards must have shape [H, S, A] or [S, A]")
-    return TabularMDP(transitions, rewards, np.arange(np.shape(rewards)[-2]) == 0, horizon).solve()
+    initial = np.arange(np.shape(rewards)[-2]) == 0  # values do not depend on it
+    return TabularMDP(transitions, rewards, initial, horizon, copy=False).solve()
 
 
 def value_iteration(

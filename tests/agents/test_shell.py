@@ -67,6 +67,8 @@ def test_bad_files_are_explained(tmp_path):
     OTSMDP("MlpPolicy", SPARSE).learn(100).save(good)
     with pytest.raises(ValueError, match="holds a OTSMDP agent, not a PSRL"):
         PSRL.load(good)
+    with pytest.raises(ValueError, match="made with horizon=10"):
+        OTSMDP.load(good, horizon=5)
     with pytest.raises(FileNotFoundError, match="no saved agent"):
         OTSMDP.load(bad)
     bad.write_bytes(good.read_bytes()[:-200])

@@ -33,13 +33,12 @@ class Exp3(BanditAgent):
     Auer, Cesa-Bianchi, Freund and Schapire (2002), "The Nonstochastic Multiarmed Bandit Problem".
     """
 
-    known_rounds: int
     gains: np.ndarray
 
     _bounded_rewards = True
 
     def setup(self) -> None:
-        self.known_rounds, self.gains = self.n_episodes or 0, np.zeros(self.stats.n_actions)
+        self.gains = np.zeros(self.stats.n_actions)
 
     def new_lane(self, rng: np.ndarray) -> Any:
         return ChanceLane(rng, np.zeros(self.stats.n_actions), np.zeros(1, np.int64))
@@ -67,7 +66,7 @@ class Exp3(BanditAgent):
         if lane.round[0] == round:
             return
         lane.round[0], n_arms, top, total = round, len(self.gains), max(self.gains), 0.0
-        n_rounds = self.known_rounds or round
+        n_rounds = self.n_episodes or round
         mix = min(1.0, math.sqrt(n_arms * math.log(n_arms) / ((math.e - 1) * n_rounds)))
         for action in range(n_arms):
             lane.chances[action] = math.exp(mix / n_arms * (self.gains[action] - top))

@@ -27,12 +27,8 @@ class MOTS(BanditAgent):
     rho: Positive = 0.9999
     alpha: Positive = 2.0
     scale: NonNegative = 1.0
-    known_rounds: int
-
-    def setup(self) -> None:
-        self.known_rounds = self.n_episodes or 0
 
     def rule(self, pair: Pair) -> Any:
-        fair_share = float32((self.known_rounds or pair.episode) / self.stats.n_actions)
+        fair_share = float32((self.n_episodes or pair.episode) / self.stats.n_actions)
         ceiling = math.sqrt(self.alpha * max(0.0, float(log32(fair_share * pair.shrink**2))))
         return pair.mean + self.scale * min(pair.z * self.rho**-0.5, ceiling) * pair.shrink

@@ -31,7 +31,7 @@ class Hooks:
 
     A class attribute with a default is a hyperparameter. One that is only annotated is a constant
     or a table that `setup` makes; tables are saved with the agent. Compiled hooks see both kinds
-    on `self`, and cannot allocate.
+    on `self`, with None as 0, and cannot allocate.
 
     Each sub-env, and `predict`, has a lane of its own. Every hook but `update` must write to the
     lane alone: that is what keeps `predict` from changing the training run.

@@ -33,7 +33,8 @@ class Program:
     def __init__(self, agent: Any, lane: Any) -> None:
         with _LOCK:
             snapshot = _snapshot_class(agent.__class__)
-        self.agent = snapshot(*(getattr(agent, name) for name in snapshot._fields))
+        values = (getattr(agent, name) for name in snapshot._fields)
+        self.agent = snapshot(*(0 if value is None else value for value in values))
         self._lane = lane
         self._run_fused: Callable[..., Any] | None = None
 

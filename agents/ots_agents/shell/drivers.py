@@ -34,7 +34,7 @@ class EnvDriver:
         self.vec_env: Any = None  # the same env as SB3 sees it, once something has asked for that
         self.last_step: tuple[Any, ...] = ()
         self._reset_marker: Any = None
-        self._chunk = 64
+        self._chunk = 1
 
     def resume(self, agent: "Agent", env: Any) -> None:
         """Go on from where the last call stopped if that is possible, and otherwise reset."""

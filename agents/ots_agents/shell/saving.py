@@ -55,6 +55,9 @@ def restore(
     try:
         problem = Problem(**header["problem"])
         problem = dataclasses.replace(problem, reward_range=tuple(problem.reward_range))  # type: ignore[arg-type]
+        for name in overrides.keys() & vars(problem).keys():
+            if not np.array_equal(overrides[name], saved := getattr(problem, name)):
+                raise ValueError(f"the counts were made with {name}={saved}, which cannot change")
         spaces = {name: from_json(header[name]) for name in ("observation_space", "action_space")}
         agent = cls(**header["options"] | header["settings"] | spaces | overrides, _problem=problem)
         agent.seed, agent._entropy = header["seed"], int(header["entropy"])
