@@ -59,11 +59,11 @@ def _new_axes(n_panels: int) -> np.ndarray:
 
 
 def _draw_agent(ax: Any, runs: list[Record], metric: str, number: int) -> None:
-    episodes, curves, label = (
-        runs[0]["episode"],
-        np.array([run[metric] for run in runs]),
-        runs[0]["agent"],
-    )
+    episodes, curves = np.array(runs[0]["episode"]), np.array([run[metric] for run in runs])
+    if metric == "mean_return" and ax.get_xscale() == "linear":
+        shown = episodes >= episodes[-1] / 500  # the first few averages would be one noisy spike
+        episodes, curves = episodes[shown], curves[:, shown]
+    label = runs[0]["agent"]
     if runs[0]["agent_settings"].get("constants") == "theory" and "theory" not in label.lower():
         label += " (theory)"
     colour, style = _COLOURS[number % len(_COLOURS)], _STYLES[number % len(_STYLES)]
@@ -88,6 +88,6 @@ def _draw_reference(ax: Any, runs: list[Record], metric: str) -> None:
 def _draw_legend(ax: Any) -> None:
     """List the labels as they are: matplotlib would drop `_x` and typeset `$x$`."""
     lines = [line for line in ax.lines if line.get_gid() == "curve" or line.get_label()[:1] != "_"]
-    legend = ax.legend(lines, ["label"] * len(lines), frameon=False, fontsize="small")
+    legend = ax.legend(lines, ["label"] * len(lines), edgecolor="none", fontsize="small")
     for text, line in zip(legend.get_texts(), lines, strict=True):
         text.set(text=line.get_label(), parse_math=False)
