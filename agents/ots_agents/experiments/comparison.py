@@ -73,7 +73,7 @@ def compare(
 
 def _run_all(jobs: dict[int, Job], n_jobs: int, progress_bar: bool) -> Iterator[tuple[int, Record]]:
     import joblib
-    from tqdm.auto import tqdm
+    from tqdm import tqdm
 
     # The fused loop releases the GIL, and threads need no start-up.
     fused = all(job.env.is_ours and job.agent.is_ours for job in jobs.values())

@@ -126,7 +126,7 @@ class Agent(Predictor):
                 }
                 watcher = stack.enter_context(Watcher(self, driver, arguments))
             if progress_bar:
-                from tqdm.auto import tqdm
+                from tqdm import tqdm
 
                 bar = stack.enter_context(tqdm(total=n_steps, unit="step", unit_scale=True))
             train(self, driver, min(n_steps, _ENDLESS), _ENDLESS, watcher, bar)
