@@ -9,19 +9,19 @@ import gymnasium as gym
 import numpy as np
 
 from ots_agents.engine.counts import STEPS
-from ots_agents.engine.learner import ENV_SEEDS, Cursor, Problem
+from ots_agents.engine.learner import ENV_SEEDS, Problem
 from ots_agents.shell import archive, saving
 from ots_agents.shell.drivers import EnvDriver, VecEnvDriver, new_driver, train
-from ots_agents.shell.predictor import Predictor
 from ots_agents.shell.problem import as_env, declared_structure, describe_problem
 from ots_agents.shell.spaces import Codec
+from ots_agents.shell.stepper import Stepper
 from ots_gym import checks
 
 POLICIES = ("MlpPolicy", "MultiInputPolicy", "TabularPolicy")
 _ENDLESS = 2**61
 
 
-class Agent(Predictor):
+class Agent(Stepper):
     """A tabular learner with the interface of a Stable-Baselines3 algorithm.
 
     Parameters
@@ -138,40 +138,6 @@ class Agent(Predictor):
         train(self, self._env_driver(), _ENDLESS, min(n_episodes, _ENDLESS), None, None)
         return self
 
-    def act(self, observation: Any) -> Any:
-        """Return the action to train with, in a loop that also calls `observe`."""
-        number = self._act(self._cursors[0], self._observations.encode_one(observation))
-        return self._actions.decode_one(number)
-
-    def observe(
-        self,
-        observation: Any,
-        action: Any,
-        reward: Any,
-        next_observation: Any = None,
-        terminated: Any = False,
-        truncated: Any = False,
-    ) -> None:
-        """Learn from a transition, or from arrays of them in the order they happened.
-
-        No earlier `act` is needed. A bandit needs no `next_observation`, and takes any order.
-        """
-        if next_observation is None:
-            if self._problem.horizon > 1:
-                raise ValueError("next_observation is required when the horizon is over 1")
-            next_observation = observation
-        cursor, encode = self._cursors[0], self._observations.encode_one
-        if isinstance(reward, float | int | np.number | np.bool_):
-            step = self._actions.encode_one(action), float(reward), encode(next_observation)
-            self._locate(cursor, encode(observation))
-            self._observe(cursor, *step, bool(terminated), bool(truncated))
-            return
-        for number, *rest in self._checked_log(
-            observation, action, reward, next_observation, terminated, truncated
-        ):
-            self._locate(cursor, number)
-            self._observe(cursor, *rest)
-
     @property
     def num_timesteps(self) -> int:
         """Steps learned from since the counter was last reset."""
@@ -214,13 +180,11 @@ class Agent(Predictor):
                 f"the env has {structure.n_states} states, the agent {self._problem.n_states}"
             )
         driver = new_driver(env, self._env_seed())
-        cursors, stride = (
-            self._cursors[: driver.n_envs],
-            self._problem.clocked * self.stats.n_states,
-        )
+        cursors = self._cursors[: driver.n_envs]
         if force_reset or len(cursors) < driver.n_envs or any(c.state < 0 for c in cursors):
             self._abandon_episodes()
         else:
+            stride = self.stats.n_states if self._problem.clocked else 0
             driver.observations = [cursor.step * stride + cursor.state for cursor in cursors]
             driver.seed = None
             driver.mark()
@@ -331,20 +295,3 @@ class Agent(Predictor):
         if self.seed is None or n_steps == 0:
             return self.seed
         return int(self._stream(ENV_SEEDS, n_steps).generate_state(1)[0] // 2)
-
-    def _checked_log(self, *columns: Any) -> Any:
-        """Return the rows of a log as numbers. Nothing is learned unless every row is valid."""
-        observations, actions, rewards, next_observations, *flags = columns
-        arrays = (
-            self._observations.encode(observations),
-            self._actions.encode(actions),
-            checks.float_array("reward", rewards),
-            self._observations.encode(next_observations),
-            *(np.asarray(flag, bool) for flag in flags),
-        )
-        if len({array.shape for array in arrays} - {()}) > 1:
-            raise ValueError(f"the arrays differ in shape: {[array.shape for array in arrays]}")
-        if all(array.size for array in arrays):
-            self._checked_reward(arrays[2].min()), self._checked_reward(arrays[2].max())
-            self._locate(Cursor(None), int(arrays[0].max()))
-        return zip(*(array.ravel().tolist() for array in np.broadcast_arrays(*arrays)), strict=True)
