@@ -55,7 +55,8 @@ def value_iteration(
     v = model.rewards.max(axis=1)
     for _ in range(model.most_sweeps(tolerance)):
         previous, v = v, model.q(v).max(axis=1)
-        low, high = (v - previous).min(), (v - previous).max()
+        change = v - previous
+        low, high = change.min(), change.max()
         if reach * (high - low) <= 2 * tolerance:
             break
     return model.solution(v + reach * (low + high) / 2)
