@@ -8,7 +8,7 @@ from numpy import float32, uint64
 
 from ots_agents.bandits.base import BanditAgent
 from ots_agents.engine.counts import REWARD_SUM, STEPS, VECTOR, VISITS, padded, vectors
-from ots_agents.engine.gamma import fill_gamma
+from ots_agents.engine.gamma import PADDING, fill_gamma
 from ots_agents.engine.hooks import Move
 from ots_agents.engine.settings import Positive
 from ots_gym.sampling import uniform
@@ -38,7 +38,7 @@ class BetaAgent(BanditAgent):
 
     def draw(self, lane: Any) -> None:
         n_arms = self.stats.n_actions
-        lane.shapes[:] = 1e9  # padding that is never rejected
+        lane.shapes[:] = PADDING
         for action in range(n_arms):
             successes, failures = self.evidence(action)
             lane.shapes[action], lane.shapes[uint64(n_arms + action)] = 1 + successes, 1 + failures

@@ -3,10 +3,9 @@
 from typing import Any
 
 from ots_agents.bandits.base import BanditAgent
-from ots_agents.engine.choice import best_action
+from ots_agents.engine.choice import epsilon_greedy
 from ots_agents.engine.pair import Pair
 from ots_agents.engine.settings import Probability
-from ots_gym.sampling import below, uniform
 
 
 class EpsilonGreedy(BanditAgent):
@@ -30,6 +29,4 @@ class EpsilonGreedy(BanditAgent):
         return pair.mean
 
     def choose(self, lane: Any, step: int, state: int) -> int:
-        if uniform(lane.rng) < self.epsilon:
-            return below(lane.rng, self.stats.n_actions)
-        return best_action(self, lane, step, state)
+        return epsilon_greedy(self, lane, step, state)

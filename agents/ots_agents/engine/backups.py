@@ -7,7 +7,7 @@ for a variance.
 import numpy as np
 from numpy import float32, uint64
 
-from ots_agents.engine.counts import BLOCK, ENDED, UNSEEN, VECTOR, Counts, stored_reward
+from ots_agents.engine.counts import BLOCK, ENDED, UNSEEN, VECTOR, Counts, value_after_the_end
 from ots_gym.compiled import kernel
 
 _EDGE_COST = 16  # sweeping one edge takes about as long as this many dense entries
@@ -18,7 +18,7 @@ def settle(
     stats: Counts, layer: uint64, values: np.ndarray, steps_left: int
 ) -> tuple[float32, float32]:
     """Give terminal states their value. Return the worst and best value that `layer` reaches."""
-    after_the_end = float32(steps_left * stored_reward(stats, 0.0))
+    after_the_end = float32(value_after_the_end(stats, steps_left))
     worst, best = float32(np.inf), float32(-np.inf)
     arrivals = stats.arrivals[layer]
     for state in range(len(arrivals)):

@@ -6,7 +6,7 @@ from typing import Any
 from numpy import float32, uint64
 
 from ots_gym.compiled import kernel
-from ots_gym.sampling import bits_at, reserve
+from ots_gym.sampling import below, bits_at, reserve, uniform
 
 
 @kernel
@@ -28,3 +28,11 @@ def best_action(agent: Any, lane: Any, step: int, state: int) -> int:
         else:
             raise ValueError("the agent's rule returned NaN")
     return choice
+
+
+@kernel
+def epsilon_greedy(agent: Any, lane: Any, step: int, state: int) -> int:
+    """Return a random action with probability `agent.epsilon`, and otherwise the best."""
+    if uniform(lane.rng) < agent.epsilon:
+        return below(lane.rng, agent.stats.n_actions)
+    return best_action(agent, lane, step, state)

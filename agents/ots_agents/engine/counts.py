@@ -81,6 +81,7 @@ def new_counts(
     )
 
 
+@kernel
 def padded(size: int, multiple: int) -> int:
     """Round `size` up to a multiple."""
     return -(-size // multiple) * multiple
@@ -130,6 +131,12 @@ def pair_of(stats: Counts, state: int, action: int) -> uint64:
 def stored_reward(stats: Counts, reward: float) -> float:
     """Return `reward` on the stored scale."""
     return (reward - stats.low) / stats.width
+
+
+@kernel
+def value_after_the_end(stats: Counts, steps_left: int) -> float:
+    """Return the stored value of an episode that has ended: a reward of 0 for each step left."""
+    return steps_left * stored_reward(stats, 0.0)
 
 
 @kernel

@@ -14,6 +14,8 @@ from numpy import float32, int32, uint64
 from ots_gym.compiled import kernel
 from ots_gym.sampling import bits_at, fill_normal, normal, reserve, uniform
 
+PADDING = 1e9  # a shape for unused entries, so large that the first pass settles it
+
 
 @kernel
 def fill_gamma(rng: np.ndarray, shapes: np.ndarray, out: np.ndarray) -> None:

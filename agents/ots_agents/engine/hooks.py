@@ -33,8 +33,8 @@ class Hooks:
     or a table that `setup` makes; tables are saved with the agent. Compiled hooks see both kinds
     on `self`, with None as 0, and cannot allocate.
 
-    Each sub-env, and `predict`, has a lane of its own. Every hook but `update` must write to the
-    lane alone: that is what keeps `predict` from changing the training run.
+    Each sub-env, and `predict`, has a lane of its own. Every hook but `update` must keep what
+    it writes in the lane, or in scratch space from `prepare`: then `predict` cannot change the run.
     """
 
     stats: Counts

@@ -13,7 +13,7 @@ import numpy as np
 from numpy import float32, uint64
 
 from ots_agents.engine.counts import REWARD_SUM, VECTOR, VISITS, Counts, padded, vectors
-from ots_agents.engine.gamma import fill_gamma, unit_float
+from ots_agents.engine.gamma import PADDING, fill_gamma, unit_float
 from ots_gym import checks
 from ots_gym.compiled import kernel
 from ots_gym.sampling import bits_at, reserve
@@ -29,9 +29,7 @@ class Models(NamedTuple):
     shapes: np.ndarray
     gammas: np.ndarray  # [model, section]: one for each pair in three sections, then for each edge
     masses: np.ndarray  # [model, pair]: the sum that normalises its transitions
-    pieces: (
-        np.ndarray
-    )  # [model, piece, pair] of the prior's draw; none if it is one imaginary state
+    pieces: np.ndarray  # [model, piece, pair] of the prior's draw; none for an imaginary state
     targets: np.ndarray  # the state that each piece goes to
     values: np.ndarray  # [model, pair]
 
@@ -63,10 +61,10 @@ def draw_models(
 ) -> None:
     """Draw rewards and, if `moves`, transitions. Each observation counts `weight` times."""
     n_pairs, n_edges = stats.sums.shape[2], stats.n_edges[layer] * moves
-    size = -(-(_EDGES * n_pairs + n_edges) // (2 * VECTOR)) * 2 * VECTOR
+    size = padded(_EDGES * n_pairs + n_edges, 2 * VECTOR)
     shapes, edges = models.shapes[:size], stats.edges[layer]
     for model in range(len(models.gammas)):
-        shapes[_EDGES * n_pairs + n_edges :] = 1e9  # padding that is never rejected
+        shapes[_EDGES * n_pairs + n_edges :] = PADDING
         for pair in range(n_pairs):
             successes = stats.sums[layer, REWARD_SUM, pair]
             failures = stats.sums[layer, VISITS, pair] - successes

@@ -33,12 +33,11 @@ def find_env(name: str) -> str:
         importlib.import_module(module)
     if name in gym.registry:
         return name
+    # A later id takes a shared spelling: ours before all, then those with no namespace.
+    others = sorted(gym.registry, key=lambda env_id: "/" not in env_id)
     spellings = {
         spelling: env_id
-        for env_id in (
-            *sorted(gym.registry, key=lambda name: "/" not in name),
-            *ENV_IDS,
-        )  # the last wins
+        for env_id in (*others, *ENV_IDS)
         for full in (env_id, env_id.rpartition("/")[2])
         for spelling in (full, re.sub(r"-v\d+$", "", full))
     }

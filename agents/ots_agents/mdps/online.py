@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ots_agents.engine.counts import Counts, stored_reward
+from ots_agents.engine.counts import Counts, value_after_the_end
 from ots_agents.engine.hooks import Move
 from ots_agents.engine.settings import NonNegative
 from ots_agents.shell.agent import Agent
@@ -48,5 +48,5 @@ class ModelFreeAgent(Agent):
     def next_value(self, values: np.ndarray, move: Move) -> Any:
         """Return the entry of `values` for where a move led."""
         if move.ended:
-            return (self.stats.horizon - move.step - 1) * stored_reward(self.stats, 0.0)
+            return value_after_the_end(self.stats, self.stats.horizon - move.step - 1)
         return values[move.step + 1, move.next_state]

@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ots_agents.engine.choice import best_action
+from ots_agents.engine.choice import best_action, epsilon_greedy
 from ots_agents.engine.counts import EPISODES
 from ots_agents.engine.hooks import Move
 from ots_agents.engine.settings import Probability
 from ots_agents.mdps.online import ModelFreeAgent
-from ots_gym.sampling import below, uniform
 
 
 class QLearning(ModelFreeAgent):
@@ -45,9 +44,9 @@ class QLearning(ModelFreeAgent):
         return self.q[step, state, action] + bonus if visits else math.inf
 
     def choose(self, lane: Any, step: int, state: int) -> int:
-        if not self.optimistic and uniform(lane.rng) < self.epsilon:
-            return below(lane.rng, self.stats.n_actions)
-        return best_action(self, lane, step, state)
+        if self.optimistic:
+            return best_action(self, lane, step, state)
+        return epsilon_greedy(self, lane, step, state)
 
     def update(self, lane: Any, move: Move) -> None:
         pair, horizon = (move.step, move.state, move.action), self.stats.horizon

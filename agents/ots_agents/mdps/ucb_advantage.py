@@ -11,11 +11,11 @@ from ots_agents.engine.settings import Count
 from ots_agents.mdps.online import ModelFreeAgent, full_values, keep_optimism
 from ots_gym import checks
 
-# Sums at a pair, of the reward plus the next reference value over all visits, then over this
-# stage of the next advantage and of the reward plus the next value.
-_N, _REFERENCE, _REFERENCE_SQUARES, _M, _ADVANTAGE, _ADVANTAGE_SQUARES, _TARGET, _LAST_STAGE = (
-    range(8)
-)
+# Where a pair's sums lie. _N and _M each start a count, a sum and a sum of squares.
+_N = 0  # of the reward plus the next reference value, over all visits
+_M = 3  # of the next advantage, over this stage
+_TARGET = 6  # the sum of the reward plus the next value, over this stage
+_LAST_STAGE = 7  # its length
 
 
 class UCBAdvantage(ModelFreeAgent):

@@ -189,9 +189,9 @@ def train(
     fused = watcher is None and driver.can_fuse(agent)
     try:
         driver.resume(agent, env)
-        while (steps := agent.num_timesteps) < last_step and agent.stats.totals.item(
-            EPISODES
-        ) < last_episode:
+        while (steps := agent.num_timesteps) < last_step:
+            if agent.stats.totals.item(EPISODES) >= last_episode:
+                break
             if fused:
                 driver.run_fused(agent, last_step - steps, last_episode)
             else:
