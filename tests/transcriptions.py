@@ -100,13 +100,14 @@ def clipped_rlsvi(x):
 
 
 def adaptive(x):
-    visits = x.n.sum(axis=1, keepdims=True)
-    of_state = (x.n * x.total_var).sum(axis=1, keepdims=True) / np.maximum(visits, 1)
-    of_step = x.total_var.sum() / (1 + (1 - 1 / x.m).sum())
-    prior = (0.1 + 3 / S) * of_state + 0.15 * of_step + 0.06 * x.chance
-    neglect = np.log(np.maximum(visits / x.m, 1))
-    draw = np.maximum(0.6 * x.z, np.sqrt(np.maximum(np.minimum(neglect, 1), 1.4 * neglect - 1.5)))
-    return draw * np.sqrt((x.total_var + (draw**2 + 2) * prior / x.m) / x.m)
+    visits, weight = x.n.sum(axis=1, keepdims=True), 0.25 + 12 / (S + 2)
+    spread = (x.n * x.var).sum(axis=1, keepdims=True) / np.maximum(visits, 1)
+    of_reward = max(22 * x.noise, weight * x.chance) * (1 - x.r) ** 2
+    prior = 2.5 * x.total_var + of_reward + 4 * weight * spread
+    slope = np.minimum(0.3 + 3.5 * visits / (x.n.sum() + (1 if x.pooled else 1 / H)), 1.1)
+    neglect = np.log(np.maximum((visits + 3 * np.sqrt(x.k)) / x.m, 1))
+    draw = np.maximum(0.4 * x.z, np.sqrt(0.6 + slope * neglect))
+    return draw * np.sqrt((x.total_var + prior / x.m) / x.m)
 
 
 def ubev(x):

@@ -28,10 +28,10 @@ def kl_bound(p, budget):
 
 def adaptive(mean, n, t, z):
     h = 1 - mean
-    v = mean * h + 2 * h**2 / np.maximum(n, 8)
-    lift = np.maximum(
-        z * np.sqrt(v * (0.35 + 2.4 * v) / n), (3.9 + 0.1 * np.log(t)) * (1 + 0.8 * mean) / n
-    )
+    v = mean * h
+    noise = min(4 * (n @ v) / n.sum(), 1)
+    draw = np.maximum(z[: len(n)], 2) * np.sqrt(v * (0.15 + 3 * v + 0.6 * mean) / n)
+    lift = np.maximum(draw, (5.2 + 4 * mean + 16 * noise**4) / n)
     u = lift / (h + 0.001 / n)
     return 1 - h / (1 + u + u**2 / 2 + u**3 / 6 + u**4 / 24)
 

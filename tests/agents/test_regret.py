@@ -6,6 +6,7 @@ import pytest
 
 import ots_agents as ots
 from ots_agents.catalogue import BANDIT_AGENTS, MDP_AGENTS, THESIS_MDP_AGENTS
+from ots_gym import TabularMDP
 from support import fork, own_env, regret
 
 LINEAR = (ots.EpsilonGreedy, ots.Gittins, ots.QLearning)
@@ -101,6 +102,27 @@ def test_adaptive_ots_halves_beta_ts_with_no_worse_tail():
     ours = regrets(ots.AdaptiveOTS, "Bandit10", 100_000, 300)
     assert ours.mean() < 0.5 * 110
     assert ours.max() < np.quantile(regrets(ots.BetaTS, "Bandit10", 100_000, 100), 0.99)
+
+
+def test_adaptive_ots_does_not_lock_in_among_noisy_arms():
+    # Staying on a wrong arm for a tenth of the run would cost 500.
+    envs = (gym.make("OTS/BernoulliBandit-v0", means=[0.5] + [0.45] * 4) for _ in range(300))
+    totals = [regret(ots.AdaptiveOTS, env, 100_000, seed) for seed, env in enumerate(envs)]
+    assert np.quantile(totals, 0.99) < 500
+
+
+def test_adaptive_ots_mdp_explores_below_a_neglected_branch():
+    """Three sure moves down a tree lead to eight arms, whose noise the root never sees itself."""
+    transitions, rewards = np.zeros((4, 8, 2, 8)), np.zeros((4, 8, 2))
+    for state, action in np.ndindex(8, 2):
+        transitions[:, state, action, (2 * state + action) % 8] = 1
+    rewards[-1], rewards[-1, 5] = 0.6, (0.8, 0.2)
+    tree = TabularMDP(transitions, rewards, np.arange(8) == 0)
+    envs = (own_env(tree, reward_noise="bernoulli") for _ in range(100))
+    late = [
+        late_regret(ots.AdaptiveOTSMDP, env, 20_000, 2000, seed) for seed, env in enumerate(envs)
+    ]
+    assert max(late) < 0.2 / 2
 
 
 def test_adaptive_ots_mdp_halves_psrl():

@@ -155,7 +155,7 @@ def has_room(stats: Counts, step: int) -> bool:
 def has_one_successor(stats: Counts, layer: uint64, pair: uint64) -> bool:
     """Return whether every transition seen from a pair has led to the same state."""
     link = uint64(stats.links[layer, 0, pair])
-    return bool(link > 0 and stats.edges[layer, link - uint64(1)].link == 0)
+    return bool(link > 0 and stats.edges[layer, link - uint64(1)]["link"] == 0)
 
 
 @kernel

@@ -7,7 +7,7 @@ import math
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numpy import float32, uint64
+from numpy import float32
 
 from ots_agents.engine.counts import (
     EPISODES,
@@ -15,13 +15,14 @@ from ots_agents.engine.counts import (
     SHRINK,
     STEPS,
     VISITS,
+    Counts,
     has_one_successor,
     layer_of,
     pair_of,
     vectors,
 )
 from ots_agents.engine.hooks import Move
-from ots_agents.engine.pair import Outlook, Pair, describe
+from ots_agents.engine.pair import Outlook, describe
 from ots_agents.engine.settings import NonNegative
 from ots_agents.mdps.base import MDPAgent
 from ots_gym.compiled import kernel
@@ -31,115 +32,126 @@ _NEVER_DUE = 40  # visits: more than the logarithm of any count
 
 
 @kernel
-def adaptive_bonus(pair: Pair, state_visits: Any, prior: Any) -> Any:
-    """Return what is added to a pair's mean. The floor rises as the pair is neglected."""
-    share = pair.shrink * pair.shrink
-    neglect = log32(max(state_visits * share, float32(1)))
-    floor = math.sqrt(max(min(neglect, float32(1)), float32(1.4) * neglect - float32(1.5)))
-    x = max(float32(0.6) * pair.z, floor)
-    return x * pair.shrink * math.sqrt(pair.variance + (x * x + float32(2)) * prior * share)
+def deviation(z: Any, neglect: Any, traffic: Any) -> Any:
+    """Return a draw over a floor that rises with neglect, and faster in a busy state."""
+    slope = min(float32(0.3) + float32(3.5) * traffic, float32(1.1))
+    floor = math.sqrt(float32(0.6) + slope * log32(max(neglect, float32(1))))
+    return max(float32(0.4) * z, floor)
 
 
 class Neighbours(NamedTuple):
-    """Scratch space, with an entry for each pair of one step."""
+    """Scratch space: for each pair of one step, sums over the actions of its state."""
 
-    variances: np.ndarray
-    state_visits: np.ndarray
-    state_variances: np.ndarray
+    visits: np.ndarray
+    scatter: np.ndarray  # visits times the variance of the next value
 
 
 class AdaptiveOTSMDP(MDPAgent):
     """O-TS-MDP that takes the size of its noise from the pair and from its neighbours.
 
-    For a pair with n of its state's N visits, L = ln(N / n), and a standard normal z,
+    In episode k, for a pair with n of its state's N visits and a standard normal z,
 
-        x = max(0.6 z, sqrt(max(min(L, 1), 1.4 L - 1.5)))
-        Q = mean + scale * x sqrt((variance + (x^2 + 2) prior / n) / n)
-        prior = (0.1 + 3 / S) state's variance + 0.15 step's variance + 0.06 chance
+        Q = mean + scale * x sqrt((variance + prior / n) / n)
+        x = max(0.4 z, sqrt(0.6 + min(0.3 + 3.5 traffic, 1.1) ln((N + 3 sqrt(k)) / n)))
+        prior = 2.5 variance + max(22 noise, w chance) (1 - reward)^2 + 4 w spread
 
+    `traffic` is the state's share of its step's visits, `spread` the variance of the next value
+    averaged over those visits, w = 0.25 + 12 / (S + 2), and `noise` the mean variance of a reward.
     `chance` is the share of repeated pairs whose outcomes have varied, so a deterministic world
-    is explored once. An action that has always led to the same state is played again while
-    n < ln(chance * min(N, episodes)) - 2.2, in case it has only been unlucky.
+    is explored once. An action that has always led to the same state may only have been unlucky,
+    and is played again while
+
+        n max(1, -2 ln(1 - p)) < 1.3 + 0.8 ln min(N, k) + 2 ln chance
+
+    where p is how often it would have to pay 1 and reach the best next state to be the best action.
     """
 
     constants: Literal["practical"] = "practical"
     scale: NonNegative = 1.0
     chance: np.ndarray
-    next_survey: np.ndarray  # the step count at which to estimate `chance` again
+    noise: np.ndarray
+    next_survey: np.ndarray  # the step count at which to estimate those two again
     neighbours: Neighbours
 
     def setup(self) -> None:
         super().setup()
-        self.chance, self.next_survey = np.array([0.5]), np.zeros(1)
+        self.chance, self.noise, self.next_survey = np.array([[0.5], [0.0], [0.0]])
 
     def prepare(self) -> None:
-        self.neighbours = Neighbours(*vectors(3, self.stats.sums.shape[2]))
+        self.neighbours = Neighbours(*vectors(2, self.stats.sums.shape[2]))
+
+    def widened(self, old: Counts) -> None:
+        self.next_survey[0] = 0
 
     def rate(self, outlook: Outlook, totals: np.ndarray, z: np.ndarray, q: np.ndarray) -> None:
-        near = self.neighbours
+        stats, near = self.stats, self.neighbours
         for i in range(len(q)):
-            near.variances[i] = describe(
-                self.stats, outlook, i, totals[0, i], totals[1, i], z[i], q[i]
-            ).variance
-        shared = float32(0.15 * self.pool_variances(outlook.layer) + 0.06 * self.chance[0])
-        weight = float32(0.1 + 3 / self.stats.n_states)
+            pair = describe(stats, outlook, i, totals[0, i], totals[1, i], z[i], q[i])
+            near.visits[i] = pair.visits
+            near.scatter[i] = float32(pair.visits) * (pair.variance - pair.reward_variance)
+        sum_over_actions(stats, near)
+        weight, scale = 0.25 + 12 / (stats.n_states + 2), float32(self.scale)
+        reward_weight = float32(max(22 * self.noise[0], weight * self.chance[0]))
+        per_visit = float32(len(stats.sums) / (stats.totals[STEPS] + 1))
+        # A state that looks poor is avoided, so its own visits would never raise its floors.
+        missed_visits = float32(3 * math.sqrt(outlook.episode))
         for i in range(len(q)):
-            pair = describe(self.stats, outlook, i, totals[0, i], totals[1, i], z[i], q[i])
-            prior = weight * near.state_variances[i] + shared
-            bonus = float32(self.scale) * adaptive_bonus(pair, near.state_visits[i], prior)
+            pair = describe(stats, outlook, i, totals[0, i], totals[1, i], z[i], q[i])
+            visits, share = near.visits[i], pair.shrink * pair.shrink
+            x = deviation(pair.z, (visits + missed_visits) * share, visits * per_visit)
+            headroom = float32(1) - pair.reward
+            prior = float32(2.5) * pair.variance + reward_weight * headroom * headroom
+            prior += float32(4 * weight) * near.scatter[i] / visits
+            bonus = scale * x * pair.shrink * math.sqrt(pair.variance + prior * share)
             q[i] = pair.mean + bonus if pair.shrink > 0 else pair.steps_left
 
-    def pool_variances(self, layer: uint64) -> Any:
-        """Average the variances over each state's visits. Return their mean over the step."""
-        stats, near = self.stats, self.neighbours
-        n_states, visits, weighted = stats.n_states, near.state_visits, near.state_variances
-        for i in range(len(visits)):
-            visits[i] = stats.sums[layer, VISITS, i]
-            weighted[i] = visits[i] * near.variances[i]
-        n_pairs: Any = 0  # in 1/256ths, since sums of whole numbers vectorise
-        for i in range(len(visits)):
-            shrink = stats.estimates[layer, SHRINK, i]
-            # n outcomes show (n - 1) / n of their variance.
-            n_pairs += np.int32(
-                float32(256) * (float32(shrink > 0) - shrink * shrink) + float32(0.5)
-            )
-        for table in (visits, weighted, near.variances):
-            for action in range(1, stats.n_actions):
-                for state in range(n_states):
-                    table[state] += table[pair_of(stats, state, action)]
-        total = float32(0)
-        for state in range(n_states):
-            total += near.variances[state]
-        for state in range(n_states):
-            weighted[state] /= max(visits[state], float32(1))
-        for action in range(1, stats.n_actions):
-            for state in range(n_states):
-                pair = pair_of(stats, state, action)
-                visits[pair], weighted[pair] = visits[state], weighted[state]
-        return total / (1 + n_pairs / 256)
-
-    def is_due(self, step: int, state: int, action: int) -> bool:
+    def is_due(self, lane: Any, step: int, state: int, action: int) -> bool:
         stats, layer = self.stats, layer_of(self.stats, step)
-        pair, state_visits = pair_of(stats, state, action), 0.0
-        visits = stats.sums[layer, VISITS, pair]
-        if not 0 < visits < _NEVER_DUE or step + 1 == stats.horizon:
+        pair, after = pair_of(stats, state, action), stats.horizon - 1 - step
+        visits, state_visits = stats.sums[layer, VISITS, pair], 0.0
+        if not (0 < visits < _NEVER_DUE and after and has_one_successor(stats, layer, pair)):
             return visits == 0
         for other in range(stats.n_actions):
             state_visits += stats.sums[layer, VISITS, pair_of(stats, state, other)]
-        stakes = self.chance[0] * min(state_visits, stats.totals[EPISODES] + 1)
-        return visits < log32(float32(stakes)) - 2.2 and has_one_successor(stats, layer, pair)
+        stakes = float32(min(state_visits, stats.totals[EPISODES] + 1))
+        tries = 1.3 + 0.8 * log32(stakes) + 2 * log32(float32(self.chance[0]))
+        if visits >= tries:
+            return False
+        top = 1 + max(lane.values[after])
+        shortfall = lane.values[after + 1, state] - lane.q[after, pair]
+        p = shortfall / (top - lane.q[after, pair])
+        return shortfall <= 0 or -2 * visits * math.log1p(-min(p, 1.0)) < tries
 
     def update(self, lane: Any, move: Move) -> None:
         stats = self.stats
         if stats.totals[STEPS] < self.next_survey[0]:
             return
         n_tried = n_repeated = n_noisy = n_edges = 0
+        variances, n_shown = 0.0, 1.0
         for layer in range(len(stats.sums)):
             n_edges += stats.n_edges[layer]
             for pair in range(stats.sums.shape[2]):
-                n_tried += stats.sums[layer, VISITS, pair] >= 1
-                n_repeated += stats.sums[layer, VISITS, pair] >= 2
-                n_noisy += stats.estimates[layer, REWARD_VARIANCE, pair] > 1e-9
+                if stats.sums[layer, VISITS, pair] > 0:
+                    variance = stats.estimates[layer, REWARD_VARIANCE, pair]
+                    n_tried += 1
+                    n_repeated += stats.sums[layer, VISITS, pair] > 1
+                    n_noisy += variance > 1e-9
+                    variances += variance
+                    # n outcomes show (n - 1) / n of their variance.
+                    n_shown += 1 - stats.estimates[layer, SHRINK, pair] ** 2
         n_varied = min(n_noisy + max(n_edges - n_tried, 0), n_repeated)
         self.chance[0] = (n_varied + 1) / (n_repeated + 2)
+        self.noise[0] = variances / n_shown
         self.next_survey[0] = 1.1 * stats.totals[STEPS]
+
+
+@kernel
+def sum_over_actions(stats: Counts, tables: Neighbours) -> None:
+    """Replace each pair's entries by the sums over its state's actions."""
+    for table in tables:
+        for action in range(1, stats.n_actions):
+            for state in range(stats.n_states):
+                table[state] += table[pair_of(stats, state, action)]
+        for action in range(1, stats.n_actions):
+            for state in range(stats.n_states):
+                table[pair_of(stats, state, action)] = table[state]

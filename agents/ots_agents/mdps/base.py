@@ -96,14 +96,14 @@ class MDPAgent(Agent):
             value = float32(self.rule(pair))
             q[i] = value if pair.shrink > 0 else float32(self.untried(pair))
 
-    def is_due(self, step: int, state: int, action: int) -> bool:
+    def is_due(self, lane: Any, step: int, state: int, action: int) -> bool:
         """Return whether an action goes first, whatever the plan says."""
         layer, pair = layer_of(self.stats, step), pair_of(self.stats, state, action)
         return self.untried_first & (self.stats.estimates[layer, SHRINK, pair] == 0)
 
     def score(self, lane: Any, step: int, state: int, action: int) -> Any:
         value = lane.q[uint64(self.stats.horizon - 1 - step), pair_of(self.stats, state, action)]
-        return float32(math.inf) if self.is_due(step, state, action) else value
+        return float32(math.inf) if self.is_due(lane, step, state, action) else value
 
     def outdated(self, lane: Any, step: int, state: int, action: int) -> bool:
         if not (self.stats.pooled and self.replans):
