@@ -10,7 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ots_gym import checks
+from ots_gym.bellman import compiled_back_up
 from ots_gym.transitions import distribution, transition_rows
+
+_ROUNDING = 1e-14  # of a backup, relative to the largest value
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,35 +113,36 @@ class TabularMDP:
     def evaluate(self, policy: ArrayLike) -> np.ndarray:
         """Return the exact values [H+1, S] of actions [H, S] or [S], or probabilities [H, S, A]."""
         weights = self._action_weights(policy)
-        v = np.zeros((self.horizon + 1, self.n_states))
+        q, v = np.empty(weights.shape[1:]), np.zeros((self.horizon + 1, self.n_states))
         for step in reversed(range(self.horizon)):
-            v[step] = (weights[step] * self._backup(step, v[step + 1])).sum(axis=1)
+            self._back_up(step, v[step + 1], q, v[step])
+            v[step] = (weights[step] * q).sum(axis=1)
         return v
 
     @functools.cached_property
     def _solution(self) -> Solution:
-        q = np.empty(self.rewards.shape)
+        q = np.empty((self.horizon, self.n_states, self.n_actions))
         v = np.zeros((self.horizon + 1, self.n_states))
         for step in reversed(range(self.horizon)):
-            q[step] = self._backup(step, v[step + 1])
-            v[step] = q[step].max(axis=1)
-            if self.stationary and step % 4 == 0 and _is_shift(v[step], v[step + 1]):
-                gains = np.arange(step, 0, -1) * np.mean(v[step] - v[step + 1])
+            low, high, size = self._back_up(step, v[step + 1], q[step], v[step])
+            # Once a backup adds the same to every state, up to rounding, so will the rest.
+            if self.stationary and high - low <= _ROUNDING * size:
+                gains = np.arange(step, 0, -1) * ((low + high) / 2)
                 q[:step], v[:step] = q[step] + gains[:, None, None], v[step] + gains[:, None]
                 q[:step, self.terminal] = v[:step, self.terminal] = 0.0
                 break
         policy = q.argmax(axis=2)
         for array in (q, v, policy):
-            array.flags.writeable = False
+            array.setflags(write=False)
         return Solution(q, v, policy)
 
-    def _backup(self, step: int, next_values: np.ndarray) -> np.ndarray:
-        n_pairs = self.n_states * self.n_actions
-        rows = self.rows if self.stationary else self.rows[step * n_pairs : (step + 1) * n_pairs]
+    def _back_up(
+        self, step: int, next_values: np.ndarray, q: np.ndarray, v: np.ndarray
+    ) -> tuple[float, float, float]:
+        rows = self.rows if self.stationary else self.rows[step * q.size : (step + 1) * q.size]
         means = self._means if self.stationary else self._means[step]
-        q = means + ((rows @ next_values).reshape(means.shape) if step + 1 < self.horizon else 0.0)
-        q[self.terminal] = 0.0
-        return q
+        expected = rows.dot(next_values) if step + 1 < self.horizon else np.zeros(q.size)
+        return compiled_back_up()(expected, means, 1.0, self.terminal, next_values, q, v)
 
     def _action_weights(self, policy: ArrayLike) -> np.ndarray:
         table, shape = checks.float_array("policy", policy), self.rewards.shape
@@ -159,7 +163,7 @@ class TabularMDP:
         rows = self.rows
         parts = [rows] if isinstance(rows, np.ndarray) else [rows.data, rows.indices, rows.indptr]
         for array in (*parts, self._means, self.initial, self.terminal):
-            array.flags.writeable = False
+            array.setflags(write=False)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_solution"}
@@ -176,11 +180,6 @@ class TabularMDP:
         return f"TabularMDP({sizes})"
 
 
-def _is_shift(values: np.ndarray, next_values: np.ndarray) -> bool:
-    """Return whether a backup added the same to every state, up to rounding. So will the rest."""
-    return bool(np.ptp(values - next_values) <= 2e-15 * np.abs(values).max())
-
-
 def _horizon(horizon: int | None, rewards: np.ndarray) -> int:
     if horizon is None and rewards.ndim == 2:
         raise ValueError("horizon is required when rewards have shape [S, A]")
@@ -191,9 +190,11 @@ def _horizon(horizon: int | None, rewards: np.ndarray) -> int:
 
 
 def _terminal_mask(terminal: ArrayLike | None, n_states: int) -> np.ndarray:
+    if terminal is None:
+        return np.zeros(n_states, bool)
     if isinstance(terminal, set | frozenset):
         terminal = sorted(terminal)
-    marks = np.array([] if terminal is None else terminal, ndmin=1)
+    marks = np.array(terminal, ndmin=1)
     states = np.arange(n_states)
     if marks.dtype != bool:
         checks.require(np.isin(marks, states), "terminal", marks, "is not a state")

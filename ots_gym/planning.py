@@ -12,11 +12,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ots_gym import checks
+from ots_gym.bellman import compiled_back_up
 from ots_gym.mdp import Solution, TabularMDP
 from ots_gym.transitions import distribution, transition_rows
 
 _EPSILON = np.finfo(float).eps
-_WARM_UP = 4  # sweeps before policy iteration: together they cost less than one evaluation
+_WARM_UP = 4  # the most sweeps before policy iteration; each costs about A / S evaluations
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,11 +53,9 @@ def value_iteration(
         checks.number("tolerance", tolerance, 1e-300),
     )
     reach = model.gamma / (1 - model.gamma)
-    v = model.rewards.max(axis=1)
+    q, v = np.empty_like(model.rewards), model.rewards.max(axis=1)
     for _ in range(model.most_sweeps(tolerance)):
-        previous, v = v, model.q(v).max(axis=1)
-        change = v - previous
-        low, high = change.min(), change.max()
+        low, high = model.back_up(q, v)
         if reach * (high - low) <= 2 * tolerance:
             break
     return model.solution(v + reach * (low + high) / 2)
@@ -65,17 +64,17 @@ def value_iteration(
 def policy_iteration(transitions: Any, rewards: ArrayLike, gamma: float) -> Solution:
     """Evaluate and improve a policy until it is optimal. The values are exact up to rounding."""
     model = _Model(transitions, rewards, gamma)
-    q = model.rewards
-    for _ in range(_WARM_UP):
-        q = model.q(q.max(axis=1))
+    q, v = model.rewards.copy(), model.rewards.max(axis=1)
+    for _ in range(min(_WARM_UP, model.n_states // model.n_actions // _WARM_UP)):
+        model.back_up(q, v)
     states, policy = np.arange(model.n_states), q.argmax(axis=1)
     seen = set()  # rounding could otherwise make tied policies take turns for ever
     while policy.tobytes() not in seen:
         seen.add(policy.tobytes())
-        q = model.q(v := model.evaluate(policy))
-        improves = q.max(axis=1) > q[states, policy] + 16 * _EPSILON * np.abs(v).max()
-        policy = np.where(improves, q.argmax(axis=1), policy)
-    return Solution(q, v, policy)
+        greedy = model.solution(v := model.evaluate(policy))
+        improves = greedy.v > greedy.q[states, policy] + 16 * _EPSILON * np.abs(v).max()
+        policy = np.where(improves, greedy.policy, policy)
+    return Solution(greedy.q, v, policy)
 
 
 def linear_program(
@@ -110,7 +109,7 @@ def linear_program(
     v = model.evaluate(policy)
     if initial is not None:
         measure = occupancy(distribution("initial", initial, model.n_states))
-    return LinearProgramSolution(model.q(v), v, policy, measure)
+    return LinearProgramSolution(model.solution(v).q, v, policy, measure)
 
 
 class _Model:
@@ -125,13 +124,18 @@ class _Model:
             raise ValueError(f"rewards must have shape [S, A], got {self.rewards.shape}")
         self.n_states, self.n_actions = self.rewards.shape
         self.rows = transition_rows(transitions, self.rewards.shape, copy=False)
+        self.terminal = np.zeros(self.n_states, bool)
 
-    def q(self, v: np.ndarray) -> np.ndarray:
-        return self.rewards + self.gamma * (self.rows @ v).reshape(self.rewards.shape)
+    def back_up(self, q: np.ndarray, v: np.ndarray) -> tuple[float, float]:
+        """Set q from v, and then v from q. Return the least and greatest change in v."""
+        expected = self.rows.dot(v)
+        return compiled_back_up()(expected, self.rewards, self.gamma, self.terminal, v, q, v)[:2]
 
     def solution(self, v: np.ndarray) -> Solution:
-        q = self.q(v)
-        return Solution(q, q.max(axis=1), q.argmax(axis=1))
+        """Return what one more backup makes of `v`."""
+        q, v = np.empty_like(self.rewards), v.copy()
+        self.back_up(q, v)
+        return Solution(q, v, q.argmax(axis=1))
 
     def evaluate(self, policy: np.ndarray) -> np.ndarray:
         pairs = np.arange(self.n_states) * self.n_actions + policy
@@ -145,7 +149,7 @@ class _Model:
 
     def most_sweeps(self, tolerance: float) -> int:
         """Return how many sweeps the contraction needs at worst, in case rounding hides the end."""
-        spread = np.ptp(self.rewards)
+        spread = self.rewards.max() - self.rewards.min()
         if self.gamma == 0 or spread == 0:
             return 1
         return max(1, math.ceil(math.log(tolerance * (1 - self.gamma) / spread, self.gamma)))

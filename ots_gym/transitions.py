@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from ots_gym import checks
 
 _ROUNDING = 1e-5  # how far from 1 a sum of float32 probabilities may be
+_EXACT = 1e-14  # and how far needs no rescaling
 
 
 def distribution(name: str, probabilities: ArrayLike, size: int) -> np.ndarray:
@@ -17,9 +18,9 @@ def distribution(name: str, probabilities: ArrayLike, size: int) -> np.ndarray:
     if array.shape != (size,):
         raise ValueError(f"{name} must have shape ({size},), got {array.shape}")
     checks.require(array >= 0, name, array, "is negative")
-    if abs(array.sum() - 1) > _ROUNDING:
-        raise ValueError(f"{name} sums to {array.sum():g}, not 1")
-    return array / array.sum()
+    if abs((total := array.sum()) - 1) > _ROUNDING:
+        raise ValueError(f"{name} sums to {total:g}, not 1")
+    return array / total
 
 
 def transition_rows(
@@ -29,13 +30,15 @@ def transition_rows(
     sparse = hasattr(transitions, "tocsr")
     rows: Any = _sparse_rows(transitions, pairs) if sparse else _dense_rows(transitions, pairs)
     sums = (rows @ np.ones(pairs[-2])).reshape(pairs)
-    valid = (np.abs(sums - 1) <= _ROUNDING) | (may_be_empty & (sums == 0))
+    errors = np.abs(sums - 1)
+    if not copy and errors.max() <= _EXACT:
+        return rows
+    valid = (errors <= _ROUNDING) | (may_be_empty & (sums == 0))
     checks.require(valid, "the sum of transitions", sums, "is not 1")
     sums = np.where(sums == 0, 1, sums).ravel()
-    if sparse:
-        rows.data /= np.repeat(sums, np.diff(rows.indptr))
-    elif copy or np.abs(sums - 1).max() > 1e-14:
-        rows = np.divide(rows, sums[:, None], order="C")
+    if not sparse:
+        return np.divide(rows, sums[:, None], order="C")
+    rows.data /= np.repeat(sums, np.diff(rows.indptr))
     return rows
 
 
