@@ -25,6 +25,15 @@ def kernel(function: Function) -> Function:
     return function
 
 
+def reduction(function: Function) -> Function:
+    """Make a kernel that may add in any order, so that a sum vectorises.
+
+    The order is settled before it is inlined, so it differs between processors but not loops.
+    """
+    register_jitable(**KERNEL_OPTIONS, fastmath={"reassoc"})(function)
+    return function
+
+
 def entry_point(
     function: Callable[..., Any],
     *arguments: Any,

@@ -6,7 +6,9 @@ import pytest
 from scipy import stats
 
 import ots_agents as ots
-from support import own_env, random_mdp
+from ots_agents.engine.backups import sum_one
+from ots_gym.compiled import entry_point
+from support import assert_same_learning, own_env, random_mdp
 from transcriptions import PRACTICAL, THEORY, A, H, K, S, step_statistics
 
 
@@ -230,3 +232,21 @@ def test_a_rule_that_returns_nan_is_reported():
 
     with pytest.raises(ValueError, match="rule returned NaN"):
         Broken("MlpPolicy", "OTS/Bandit5-v0").learn(10)
+
+
+def test_fast_ts_sums_long_rows_alike_in_both_loops_and_as_numpy_does():
+    fused, stepped = (
+        ots.FastTS("MlpPolicy", gym.make("OTS/SparseMDP-v0", n_states=70, horizon=2), seed=0)
+        for _ in range(2)
+    )
+    fused.learn(20_000), stepped.learn(20_000, callback=lambda *_: True)
+    assert_same_learning(fused, stepped)
+    values = fused.values[1]
+    arguments = fused.stats, np.uint64(0), np.uint64(5), values, np.float32(0.5)
+    step, state, action, after, count = fused.transition_counts.T
+    seen = (step == 0) & (state == 5) & (action == 0)
+    ahead = values[after[seen]] - 0.5
+    expected = count[seen] @ ahead, count[seen] @ ahead**2
+    assert entry_point(sum_one, *arguments, sources=None)(*arguments) == pytest.approx(
+        expected, 1e-4
+    )

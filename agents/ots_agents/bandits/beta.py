@@ -7,9 +7,10 @@ import numpy as np
 from numpy import float32, uint64
 
 from ots_agents.bandits.base import BanditAgent
-from ots_agents.engine.counts import REWARD_SUM, STEPS, VECTOR, VISITS, padded, vectors
-from ots_agents.engine.gamma import PADDING, fill_gamma
+from ots_agents.engine.counts import REWARD_SUM, STEPS, VISITS, vectors
+from ots_agents.engine.gamma import normals_to_gammas
 from ots_agents.engine.hooks import Move
+from ots_agents.engine.noise import Noise, advance, new_noise
 from ots_agents.engine.settings import Positive
 from ots_gym.sampling import uniform
 
@@ -18,8 +19,8 @@ class BetaLane(NamedTuple):
     """A lane with two Gamma draws for each arm: those of all successes, then of all failures."""
 
     rng: np.ndarray
+    noise: Noise  # normals, which become Gammas as their turn comes
     shapes: np.ndarray
-    gammas: np.ndarray
 
 
 class BetaAgent(BanditAgent):
@@ -33,20 +34,21 @@ class BetaAgent(BanditAgent):
         return successes, self.stats.sums[0, VISITS, action] - successes
 
     def new_lane(self, rng: np.ndarray) -> Any:
-        size = padded(2 * self.stats.n_actions, 2 * VECTOR)
-        return BetaLane(rng, vectors(size), vectors(size))
+        size = 2 * self.stats.n_actions
+        return BetaLane(rng, new_noise(1, size), vectors(size))
 
     def draw(self, lane: Any) -> None:
         n_arms = self.stats.n_actions
-        lane.shapes[:] = PADDING
         for action in range(n_arms):
             successes, failures = self.evidence(action)
             lane.shapes[action], lane.shapes[uint64(n_arms + action)] = 1 + successes, 1 + failures
-        fill_gamma(lane.rng, lane.shapes, lane.gammas)
+        advance(lane.noise, lane.rng)
+        normals_to_gammas(lane.rng, lane.shapes, lane.noise.draws[lane.noise.current[0], 0])
 
     def sample(self, lane: Any, action: int) -> Any:
         """Return an arm's draw as odds, which keep their precision near 1 as well."""
-        return lane.gammas[action] / lane.gammas[uint64(self.stats.n_actions + action)]
+        gammas = lane.noise.draws[lane.noise.current[0], 0]
+        return gammas[action] / gammas[uint64(self.stats.n_actions + action)]
 
 
 class BetaTS(BetaAgent):

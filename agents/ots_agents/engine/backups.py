@@ -8,9 +8,10 @@ import numpy as np
 from numpy import float32, uint64
 
 from ots_agents.engine.counts import BLOCK, ENDED, UNSEEN, VECTOR, Counts, value_after_the_end
-from ots_gym.compiled import kernel
+from ots_gym.compiled import kernel, reduction
 
 _EDGE_COST = 16  # sweeping one edge takes about as long as this many dense entries
+_HOP_COST = 64  # and following one link of a chain, as this many
 
 
 @kernel
@@ -82,6 +83,9 @@ def sum_one(
     stats: Counts, layer: uint64, pair: uint64, values: np.ndarray, origin: float32
 ) -> tuple[float32, float32]:
     """Return what `sweep` would give for one pair."""
+    rows = stats.dense_rows[layer]
+    if 0 < rows.size < _HOP_COST * stats.n_edges[layer]:
+        return _sum_row(rows[pair], values, origin)
     total = squares = float32(0)
     link = uint64(stats.links[layer, 0, pair])
     while link:
@@ -89,4 +93,14 @@ def sum_one(
         value = values[edge.state] - origin
         weighted = float32(edge.count) * value
         total, squares, link = total + weighted, squares + weighted * value, edge.link
+    return total, squares
+
+
+@reduction
+def _sum_row(row: np.ndarray, values: np.ndarray, origin: float32) -> tuple[float32, float32]:
+    total = squares = float32(0)
+    for state in range(len(values)):
+        value = values[state] - origin
+        weighted = row[state] * value
+        total, squares = total + weighted, squares + weighted * value
     return total, squares

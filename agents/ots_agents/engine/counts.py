@@ -3,7 +3,7 @@
 Rewards are stored on a scale where the reward range is [0, 1]. The pair (s, a) has the number
 `a * S + s`, so that a loop over states or over pairs runs along memory. Transitions are a list
 of edges that grows with those seen. Small problems keep a dense copy too, which is faster to
-sweep once it fills up; rules never see the difference.
+read once it fills up; rules never see the difference.
 """
 
 import math
@@ -15,6 +15,7 @@ from numpy import float32, uint64
 from ots_gym.compiled import kernel
 
 VECTOR = 16  # rows of pairs are padded to a multiple of this
+_SHORT_VECTOR = 4  # or of this, if they are very short
 BLOCK = 6  # next states in one pass of a dense sweep
 _DENSE_LIMIT = 2**23
 
@@ -24,7 +25,8 @@ STEPS, EPISODES = 0, 1
 VISITS, REWARD_SUM, REWARD_SQUARES = 0, 1, 2
 SHRINK, REWARD_MEAN, REWARD_VARIANCE = 0, 1, 2
 
-# The edges of a pair form a chain. A link is an edge's position plus 1, so zeros mean "none".
+# The edges of a pair form a chain, newest first.
+# A link is an edge's position plus 1, so zeros mean "none".
 _EDGE = np.dtype([("count", "f8"), ("pair", "u4"), ("state", "u4"), ("link", "u8")])
 
 
@@ -45,6 +47,7 @@ class Counts(NamedTuple):
     n_edges: np.ndarray  # [layer]
     links: np.ndarray  # [layer, 1 + dense states, pair]: a pair's first edge, then each by state
     dense: np.ndarray  # float32 [layer, next state, pair], with no states if that is too large
+    dense_rows: np.ndarray  # or float32 [layer, pair, next state], for reading a pair at a time
     arrivals: np.ndarray  # [layer, next state]
 
 
@@ -56,9 +59,11 @@ def new_counts(
     low: float,
     width: float,
     slack: float,
+    by_pair: bool = False,
 ) -> Counts:
-    """Return empty counts."""
-    n_layers, n_pairs = 1 if pooled else horizon, padded(n_states * n_actions, VECTOR)
+    """Return empty counts. `by_pair` lays the dense copy out for `sum_one`, not for `sweep`."""
+    n_layers, n_pairs = 1 if pooled else horizon, n_states * n_actions
+    n_pairs = padded(n_pairs, VECTOR if n_pairs > 2 * _SHORT_VECTOR else _SHORT_VECTOR)
     n_dense = padded(n_states + 1, BLOCK)
     if horizon == 1 or n_layers * n_dense * n_pairs > _DENSE_LIMIT:
         n_dense = 0
@@ -76,7 +81,8 @@ def new_counts(
         edges=np.zeros((n_layers, 64), _EDGE),
         n_edges=np.zeros(n_layers, np.int64),
         links=np.zeros((n_layers, 1 + n_dense, n_pairs), np.uint32),
-        dense=vectors(n_layers, n_dense, n_pairs),
+        dense=vectors(n_layers, 0 if by_pair else n_dense, n_pairs),
+        dense_rows=vectors(n_layers, n_pairs, padded(n_dense, VECTOR) if by_pair else 0),
         arrivals=np.zeros((n_layers, n_states + 1), np.uint8),
     )
 
@@ -198,28 +204,28 @@ def estimate(stats: Counts, layer: uint64, pair: uint64) -> None:
 @kernel
 def count_edge(stats: Counts, layer: uint64, pair: uint64, state: uint64, count: float) -> None:
     """Add `count` transitions from `pair` to `state`."""
-    edges, one, is_dense = stats.edges[layer], uint64(1), stats.dense.shape[1] > 0
-    link = uint64(stats.links[layer, one + state, pair] if is_dense else 0)
-    if not link:
-        link = _find_or_append(stats, layer, pair, state)
-    edges[link - one].count += count
-    if is_dense:
-        stats.links[layer, one + state, pair] = link
-        stats.dense[layer, state, pair] = edges[link - one].count
-
-
-@kernel
-def _find_or_append(stats: Counts, layer: uint64, pair: uint64, state: uint64) -> uint64:
     edges, one = stats.edges[layer], uint64(1)
-    last, link = uint64(0), uint64(stats.links[layer, 0, pair])
-    while link and edges[link - one].state != state:
-        last, link = link, edges[link - one].link
+    link = _find(stats, layer, pair, state)
     if not link:
         stats.n_edges[layer] += 1
         link = uint64(stats.n_edges[layer])
-        edges[link - one].pair, edges[link - one].state = pair, state
-        if last:
-            edges[last - one].link = link
+        edge = edges[link - one]
+        edge.pair, edge.state, edge.link = pair, state, stats.links[layer, 0, pair]
+        stats.links[layer, 0, pair] = link
+    edges[link - one].count += count
+    if stats.links.shape[1] > 1:
+        stats.links[layer, one + state, pair] = link
+        if stats.dense.shape[1]:
+            stats.dense[layer, state, pair] = edges[link - one].count
         else:
-            stats.links[layer, 0, pair] = link
+            stats.dense_rows[layer, pair, state] = edges[link - one].count
+
+
+@kernel
+def _find(stats: Counts, layer: uint64, pair: uint64, state: uint64) -> uint64:
+    if stats.links.shape[1] > 1:
+        return uint64(stats.links[layer, uint64(1) + state, pair])
+    link = uint64(stats.links[layer, 0, pair])
+    while link and stats.edges[layer, link - uint64(1)].state != state:
+        link = stats.edges[layer, link - uint64(1)].link
     return link

@@ -19,12 +19,18 @@ PADDING = 1e9  # a shape for unused entries, so large that the first pass settle
 
 @kernel
 def fill_gamma(rng: np.ndarray, shapes: np.ndarray, out: np.ndarray) -> None:
-    """Set `out` to Gamma(`shapes`), and use `shapes` up. Both are float32, of even length.
+    """Set `out` to Gamma(`shapes`), and use `shapes` up. Both are float32, of even length."""
+    fill_normal(rng, out)
+    normals_to_gammas(rng, shapes, out)
+
+
+@kernel
+def normals_to_gammas(rng: np.ndarray, shapes: np.ndarray, out: np.ndarray) -> None:
+    """Do as `fill_gamma` does, where `out` already holds unused standard normals.
 
     One vectorised pass settles most entries with a lower bound on the chance of acceptance that
     needs no logarithm. A second gives the exact test to the few that are left.
     """
-    fill_normal(rng, out)
     block = reserve(rng, len(out))
     for i in range(len(out)):
         z, d = out[i], shapes[i] - float32(1 / 3)

@@ -43,6 +43,7 @@ class Hooks:
     _bandit_only = False
     _bounded_rewards = False  # whether the rule refuses Gaussian noise
     _noise_as_unit = False  # whether Gaussian rewards are measured in standard deviations
+    _reads_by_pair = False  # whether it backs up a pair at a time, rather than a whole step
     _fixed_range = False  # whether it refuses to widen the reward range
 
     def setup(self) -> None:

@@ -55,11 +55,11 @@ class Learner(Hooks):
                 f"{type(self).__name__} needs bounded rewards, but the env's noise is Gaussian"
             )
         self._problem = replace(problem, strict_range=True) if self._fixed_range else problem
-        scale = self._first_scale()
-        self.stats = new_counts(*sizes, problem.stationary is not False, *scale)
+        scale, by_pair = self._first_scale(), self._reads_by_pair
+        self.stats = new_counts(*sizes, problem.stationary is not False, *scale, by_pair)
         self._audit = None
         if problem.stationary is None and problem.horizon > 1:
-            self._audit = Audit(new_counts(*sizes, False, *scale))
+            self._audit = Audit(new_counts(*sizes, False, *scale, by_pair))
         self.setup()
         self._seed_lanes(seed)
 

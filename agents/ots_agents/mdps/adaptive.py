@@ -7,7 +7,7 @@ import math
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numpy import float32
+from numpy import float32, uint64
 
 from ots_agents.engine.counts import (
     EPISODES,
@@ -27,8 +27,6 @@ from ots_agents.engine.settings import NonNegative
 from ots_agents.mdps.base import MDPAgent
 from ots_gym.compiled import kernel
 from ots_gym.sampling import log32
-
-_NEVER_DUE = 40  # visits: more than the logarithm of any count
 
 
 @kernel
@@ -108,24 +106,26 @@ class AdaptiveOTSMDP(MDPAgent):
     def is_due(self, lane: Any, step: int, state: int, action: int) -> bool:
         stats, layer = self.stats, layer_of(self.stats, step)
         pair, after = pair_of(stats, state, action), stats.horizon - 1 - step
-        visits, state_visits = stats.sums[layer, VISITS, pair], 0.0
-        if not (0 < visits < _NEVER_DUE and after and has_one_successor(stats, layer, pair)):
+        visits, most = stats.sums[layer, VISITS, pair], self.tries(stats.totals[EPISODES] + 1)
+        if not (0 < visits < most and after and has_one_successor(stats, layer, pair)):
             return visits == 0
-        for other in range(stats.n_actions):
-            state_visits += stats.sums[layer, VISITS, pair_of(stats, state, other)]
-        stakes = float32(min(state_visits, stats.totals[EPISODES] + 1))
-        tries = 1.3 + 0.8 * log32(stakes) + 2 * log32(float32(self.chance[0]))
-        if visits >= tries:
-            return False
-        top = 1 + max(lane.values[after])
-        shortfall = lane.values[after + 1, state] - lane.q[after, pair]
-        p = shortfall / (top - lane.q[after, pair])
-        return shortfall <= 0 or -2 * visits * math.log1p(-min(p, 1.0)) < tries
+        q, top = lane.q[after, pair], float32(1) + max(lane.values[after])
+        p = max(lane.values[after + 1, state] - q, float32(0)) / max(top - q, float32(1e-9))
+        evidence = visits * max(1, -2 * log32(max(float32(1) - p, float32(1e-30))))
+        return evidence < most and evidence < self.tries(state_visits(stats, layer, state))
+
+    def tries(self, stakes: Any) -> Any:
+        """Return the evidence that it takes to give up on an action, after so many decisions."""
+        return 1.3 + 0.8 * log32(float32(stakes)) + 2 * log32(float32(self.chance[0]))
 
     def update(self, lane: Any, move: Move) -> None:
+        if self.stats.totals[STEPS] >= self.next_survey[0]:
+            self.next_survey[0] = 1.1 * self.stats.totals[STEPS]
+            self.survey()
+
+    def survey(self) -> None:
+        """Estimate `chance` and `noise` from all pairs."""
         stats = self.stats
-        if stats.totals[STEPS] < self.next_survey[0]:
-            return
         n_tried = n_repeated = n_noisy = n_edges = 0
         variances, n_shown = 0.0, 1.0
         for layer in range(len(stats.sums)):
@@ -142,16 +142,25 @@ class AdaptiveOTSMDP(MDPAgent):
         n_varied = min(n_noisy + max(n_edges - n_tried, 0), n_repeated)
         self.chance[0] = (n_varied + 1) / (n_repeated + 2)
         self.noise[0] = variances / n_shown
-        self.next_survey[0] = 1.1 * stats.totals[STEPS]
 
 
 @kernel
-def sum_over_actions(stats: Counts, tables: Neighbours) -> None:
+def sum_over_actions(stats: Counts, near: Neighbours) -> None:
     """Replace each pair's entries by the sums over its state's actions."""
-    for table in tables:
-        for action in range(1, stats.n_actions):
-            for state in range(stats.n_states):
-                table[state] += table[pair_of(stats, state, action)]
-        for action in range(1, stats.n_actions):
-            for state in range(stats.n_states):
-                table[pair_of(stats, state, action)] = table[state]
+    for state in range(stats.n_states):
+        visits = scatter = float32(0)
+        for action in range(stats.n_actions):
+            pair = pair_of(stats, state, action)
+            visits, scatter = visits + near.visits[pair], scatter + near.scatter[pair]
+        for action in range(stats.n_actions):
+            pair = pair_of(stats, state, action)
+            near.visits[pair], near.scatter[pair] = visits, scatter
+
+
+@kernel
+def state_visits(stats: Counts, layer: uint64, state: int) -> float:
+    """Return how often any action has been played in a state."""
+    total = 0.0
+    for action in range(stats.n_actions):
+        total += stats.sums[layer, VISITS, pair_of(stats, state, action)]
+    return total

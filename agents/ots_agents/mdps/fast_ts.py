@@ -41,6 +41,7 @@ class FastTS(OTSMDP):
     values: np.ndarray  # [step, state]
 
     _practical_sigma = 1.1
+    _reads_by_pair = True
 
     def setup(self) -> None:
         super().setup()

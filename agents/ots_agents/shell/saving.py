@@ -103,7 +103,7 @@ def _counts(agent: Learner, arrays: Arrays, prefix: str) -> Counts:
     if shape not in ((1, *pairs), (horizon, *pairs)):
         raise ValueError(f"the counts have shape {shape}, but the agent's are {(horizon, *pairs)}")
     low, width, slack = map(float, arrays["scale"])
-    empty = new_counts(*agent.stats[:3], shape[0] == 1, low, width, slack)
+    empty = new_counts(*agent.stats[:3], shape[0] == 1, low, width, slack, agent._reads_by_pair)
     return history.restored(empty, {name.removeprefix(prefix): arrays[name] for name in arrays})
 
 
