@@ -103,7 +103,7 @@ def adaptive(x):
     visits, weight = x.n.sum(axis=1, keepdims=True), 0.25 + 12 / (S + 2)
     spread = (x.n * x.var).sum(axis=1, keepdims=True) / np.maximum(visits, 1)
     of_reward = max(22 * x.noise, weight * x.chance) * (1 - x.r) ** 2
-    prior = 2.5 * x.total_var + of_reward + 4 * weight * spread
+    prior = 5 * x.total_var + of_reward + 4 * weight * spread
     slope = np.minimum(0.3 + 3.5 * visits / (x.n.sum() + (1 if x.pooled else 1 / H)), 1.1)
     neglect = np.log(np.maximum((visits + 3 * np.sqrt(x.k)) / x.m, 1))
     draw = np.maximum(0.4 * x.z, np.sqrt(0.6 + slope * neglect))

@@ -30,8 +30,9 @@ def adaptive(mean, n, t, z):
     h = 1 - mean
     v = mean * h
     noise = min(4 * (n @ v) / n.sum(), 1)
-    draw = np.maximum(z[: len(n)], 2) * np.sqrt(v * (0.15 + 3 * v + 0.6 * mean) / n)
-    lift = np.maximum(draw, (5.2 + 4 * mean + 16 * noise**4) / n)
+    spare = np.maximum(5.2 + 4 * mean + noise**4 * np.minimum(22, 2.5 * np.sqrt(n)), z**2 / 3)
+    draw = np.maximum(z, 2) * np.sqrt(v * (0.15 + 3 * v + 0.6 * mean) / n)
+    lift = np.maximum(draw, spare / n)
     u = lift / (h + 0.001 / n)
     return 1 - h / (1 + u + u**2 / 2 + u**3 / 6 + u**4 / 24)
 

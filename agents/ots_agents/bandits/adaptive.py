@@ -30,13 +30,14 @@ class AdaptiveOTS(BanditAgent):
 
     For an arm with mean m and variance v after n pulls, and a standard normal z,
 
-        lift = max(max(z, 2) sqrt(v (0.15 + 3 v + 0.6 m) / n), (5.2 + 4 m + 16 noise^4) / n)
+        spare = max(5.2 + 4 m + noise^4 min(22, 2.5 sqrt(n)), z^2 / 3)
+        lift = max(max(z, 2) sqrt(v (0.15 + 3 v + 0.6 m) / n), spare / n)
         index = 1 - h / exp(lift / h), with h = 1 - m and the series of exp cut after five terms
 
     `noise` is the variance of all rewards about their arms' means, as a share of 1/4, at most 1.
-    The floor keeps an arm alive after a bad start, for longer when rewards are noisy. The draw
-    takes over between arms that are close. The index bends to stay below the top reward.
-    `scale` multiplies the lift.
+    The spare rewards keep an arm alive after a bad start, for longer when rewards are noisy, and
+    z^2 now and then revives one that has shown no variance. The first term takes over between arms
+    that are close. The index bends to stay below the top reward. `scale` multiplies the lift.
     """
 
     scale: NonNegative = 1.0
@@ -76,11 +77,12 @@ class AdaptiveOTS(BanditAgent):
         """Return the index of an arm that has been played, less the top reward."""
         share, mean = pair.shrink * pair.shrink, max(pair.mean, float32(0))
         square = noise * noise
-        floor = (float32(5.2) + float32(4) * mean + float32(16) * square * square) * share
+        patience = square * square * min(float32(22), float32(2.5) / pair.shrink)
+        spare = max(float32(5.2) + float32(4) * mean + patience, pair.z * pair.z * float32(1 / 3))
         width = float32(0.15) + float32(3) * pair.variance + float32(0.6) * mean
         draw = max(pair.z, float32(2)) * math.sqrt(pair.variance * width * share)
         headroom = max(float32(1 + self.stats.slack) - pair.mean, float32(0))
-        u = float32(self.scale) * max(draw, floor) / (headroom + float32(1e-3) * share)
+        u = float32(self.scale) * max(draw, spare * share) / (headroom + float32(1e-3) * share)
         # The first terms of exp(u). Ranking by what is left of the headroom keeps precision near 1.
         growth = float32(1) + u * (
             float32(1) + u * (float32(1 / 2) + u * (float32(1 / 6) + u * float32(1 / 24)))

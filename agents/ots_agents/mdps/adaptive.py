@@ -51,7 +51,7 @@ class AdaptiveOTSMDP(MDPAgent):
 
         Q = mean + scale * x sqrt((variance + prior / n) / n)
         x = max(0.4 z, sqrt(0.6 + min(0.3 + 3.5 traffic, 1.1) ln((N + 3 sqrt(k)) / n)))
-        prior = 2.5 variance + max(22 noise, w chance) (1 - reward)^2 + 4 w spread
+        prior = 5 variance + max(22 noise, w chance) (1 - reward)^2 + 4 w spread
 
     `traffic` is the state's share of its step's visits, `spread` the variance of the next value
     averaged over those visits, w = 0.25 + 12 / (S + 2), and `noise` the mean variance of a reward.
@@ -98,7 +98,7 @@ class AdaptiveOTSMDP(MDPAgent):
             visits, share = near.visits[i], pair.shrink * pair.shrink
             x = deviation(pair.z, (visits + missed_visits) * share, visits * per_visit)
             headroom = float32(1) - pair.reward
-            prior = float32(2.5) * pair.variance + reward_weight * headroom * headroom
+            prior = float32(5) * pair.variance + reward_weight * headroom * headroom
             prior += float32(4 * weight) * near.scatter[i] / visits
             bonus = scale * x * pair.shrink * math.sqrt(pair.variance + prior * share)
             q[i] = pair.mean + bonus if pair.shrink > 0 else pair.steps_left

@@ -85,7 +85,8 @@ class FastTS(OTSMDP):
         """Draw the value of each action in one state."""
         stats, ahead = self.stats, self.values[step + 1]
         layer, steps_left = layer_of(stats, step), float32(stats.horizon - step)
-        worst, best = settle(stats, layer, ahead, stats.horizon - step - 1)
+        after, zero = stats.horizon - step - 1, float32(0)
+        worst, best = settle(stats, layer, ahead, after) if after else (zero, zero)
         outlook = Outlook(layer, steps_left, float(stats.totals[EPISODES] + 1), best, worst, best)
         advance(lane.noise, lane.rng)
         for action in range(stats.n_actions):
@@ -93,7 +94,7 @@ class FastTS(OTSMDP):
                 pair_of(stats, state, action),
                 lane.noise.draws[lane.noise.current[0], 0, action],
             )
-            total, squares = sum_one(stats, layer, index, ahead, best)
+            total, squares = sum_one(stats, layer, index, ahead, best) if after else (zero, zero)
             z *= steps_left if self.theory else float32(1)
             pair = describe(stats, outlook, index, total, squares, z, float32(math.inf))
             lane.q[action] = self.rule(pair) if pair.shrink > 0 else self.untried(pair)
