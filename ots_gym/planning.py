@@ -17,7 +17,7 @@ from ots_gym.mdp import Solution, TabularMDP
 from ots_gym.transitions import distribution, transition_rows
 
 _EPSILON = np.finfo(float).eps
-_WARM_UP = 4  # the most sweeps before policy iteration; each costs about A / S evaluations
+_WARM_UP = 50  # sweeps times actions before policy iteration: about the cost of one evaluation
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,7 @@ def policy_iteration(transitions: Any, rewards: ArrayLike, gamma: float) -> Solu
     """Evaluate and improve a policy until it is optimal. The values are exact up to rounding."""
     model = _Model(transitions, rewards, gamma)
     q, v = model.rewards.copy(), model.rewards.max(axis=1)
-    for _ in range(min(_WARM_UP, model.n_states // model.n_actions // _WARM_UP)):
+    for _ in range(min(4, _WARM_UP // model.n_actions)):
         model.back_up(q, v)
     states, policy = np.arange(model.n_states), q.argmax(axis=1)
     seen = set()  # rounding could otherwise make tied policies take turns for ever

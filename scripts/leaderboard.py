@@ -1,4 +1,4 @@
-"""Runs every agent on every family, and rewrites docs/leaderboard.md. About ten minutes.
+"""Runs every agent on every family, and rewrites docs/leaderboard.md. About a quarter of an hour.
 
 No constant was tuned on these seeds, or on the instances that they draw.
 """
@@ -14,7 +14,7 @@ import ots_agents as ots
 from ots_agents.catalogue import BANDIT_AGENTS, MDP_AGENTS
 from ots_gym import TabularMDP
 
-FIRST_SEED = 50_000
+FIRST_SEED = 60_000
 PAGE = Path(__file__).parents[1] / "docs" / "leaderboard.md"
 BANDITS = {
     "Bandit5": "Bandit5",
@@ -27,6 +27,11 @@ BANDITS = {
 MDPS = {f"Sparse {size}": ("SparseMDP", {"n_states": size}) for size in (5, 20, 50)} | {
     name: name for name in ("RiverSwim", "DeepSea", "GridWorld", "Garnet")
 }
+MORE_BANDITS = {
+    "Close 5": ("BernoulliBandit", {"means": [0.5] + [0.45] * 4}),
+    "Rare": ("BernoulliBandit", {"means": [hundredths / 100 for hundredths in range(1, 11)]}),
+}
+DENSE = "SparseMDP", {"n_states": 3, "concentration": 1.0, "zero_rewards": 0.0}
 INTRODUCTION = """# Leaderboard
 
 `python scripts/leaderboard.py` writes this page. Each cell is mean cumulative regret under default
@@ -36,6 +41,14 @@ its own instance, and none was used for tuning.
 Uniform has 10 means from Uniform(0, 1), and 100 arms has 100. Close is 0.5 against nine of 0.48.
 Near 1 is 0.99, 0.98, 0.97, 0.95 and 0.9. Gaussian has 10 uniform means and noise of variance 1.
 Sparse n is SparseMDP with n states. Other envs have their default sizes.
+"""
+DUEL_NOTES = """\
+Ratios are of mean regret. Tails are at 100,000. A seed is still linear if its regret is above the
+rival's mean and over 40% of it came in the second half.
+
+Close 5 is 0.5 against four of 0.45, and Rare is 0.01, 0.02, ..., 0.1. Dense 3 is SparseMDP with 3
+states, concentration 1 and no zero rewards. [agents.md](agents.md#constants) describes the fork and
+the gamble.
 """
 
 
@@ -92,10 +105,18 @@ def fork() -> TabularMDP:
     return TabularMDP(transitions, [[0, 0], [1, 1], [0, 0]], [1, 0, 0], horizon=10)
 
 
+def gamble() -> tuple[str, dict[str, Any]]:
+    transitions = np.repeat(np.eye(4)[:, None], 2, axis=1)
+    transitions[0] = [0, 0, 0, 1], [0, 0.6, 0.4, 0]
+    mdp = TabularMDP(transitions, np.outer([0, 0.9, 0, 0.4], [1, 1]), [1, 0, 0, 0], horizon=10)
+    return "TabularMDP", {"mdp": mdp, "reward_noise": "bernoulli"}
+
+
 def main() -> None:
     unbounded = [agent for agent in BANDIT_AGENTS if not agent._bounded_rewards]
     few_arms = {name: env for name, env in BANDITS.items() if name != "100 arms"}
     others = {name: env for name, env in MDPS.items() if name != "Sparse 5"}
+    small = {"Fork": fork(), "Sparse 5": MDPS["Sparse 5"], "Gamble": gamble(), "Dense 3": DENSE}
     bandit_pair, mdp_pair = ["AdaptiveOTS", "BetaTS"], ["AdaptiveOTSMDP", "PSRL"]
     sections = [
         INTRODUCTION,
@@ -108,18 +129,16 @@ def main() -> None:
         duel(
             "AdaptiveOTS against BetaTS",
             "BetaTS",
-            run(few_arms, bandit_pair, 100_000, 1000),
+            run(few_arms | MORE_BANDITS, bandit_pair, 100_000, 1000),
             run({"100 arms": BANDITS["100 arms"]}, bandit_pair, 100_000, 200),
         ),
         duel(
             "AdaptiveOTSMDP against PSRL",
             "PSRL",
-            run({"Fork": fork(), "Sparse 5": MDPS["Sparse 5"]}, mdp_pair, 100_000, 100),
-            run(others, mdp_pair, 100_000, 6),
+            run(small, mdp_pair, 100_000, 200),
+            run(others, mdp_pair, 100_000, 10),
         ),
-        "Ratios are of mean regret. Tails are at 100,000. A seed is still linear if its regret is\n"
-        "above the rival's mean and over 40% of it came in the second half. The fork is described\n"
-        "in [agents.md](agents.md#constants).\n",
+        DUEL_NOTES,
     ]
     PAGE.write_text("\n".join(sections))
 

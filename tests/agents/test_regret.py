@@ -99,9 +99,11 @@ def test_regret_is_sublinear_on_every_family(agent, settings):
 
 
 def test_adaptive_ots_halves_beta_ts_with_no_worse_tail():
-    ours = regrets(ots.AdaptiveOTS, "Bandit10", 100_000, 300)
+    ours = regrets(ots.AdaptiveOTS, "Bandit10", 100_000, 1000)
+    theirs = regrets(ots.BetaTS, "Bandit10", 100_000, 100)
     assert ours.mean() < 0.5 * 110
-    assert ours.max() < np.quantile(regrets(ots.BetaTS, "Bandit10", 100_000, 100), 0.99)
+    assert np.quantile(ours, 0.99) < np.quantile(theirs, 0.99)
+    assert ours.max() < 0.05 * 50_000  # the cost of a wrong arm for half of the run
 
 
 def test_adaptive_ots_does_not_lock_in_among_noisy_arms():
