@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from numba.core.compiler import Compiler
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -32,6 +33,18 @@ def reduction(function: Function) -> Function:
     """
     register_jitable(**KERNEL_OPTIONS, fastmath={"reassoc"})(function)
     return function
+
+
+def disjoint(function: Function) -> Function:
+    """Make a kernel whose arrays never overlap, so that its loops need not check at run time."""
+    register_jitable(**KERNEL_OPTIONS, pipeline_class=_NoAliasCompiler)(function)
+    return function
+
+
+class _NoAliasCompiler(Compiler):
+    def define_pipelines(self) -> Any:
+        self.state.flags.noalias = True
+        return super().define_pipelines()
 
 
 def entry_point(

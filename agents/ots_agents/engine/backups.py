@@ -8,7 +8,7 @@ import numpy as np
 from numpy import float32, uint64
 
 from ots_agents.engine.counts import BLOCK, ENDED, UNSEEN, VECTOR, Counts, value_after_the_end
-from ots_gym.compiled import kernel, reduction
+from ots_gym.compiled import disjoint, kernel, reduction
 
 _EDGE_COST = 16  # sweeping one edge takes about as long as this many dense entries
 _HOP_COST = 64  # and following one link of a chain, as this many
@@ -57,7 +57,7 @@ def clear(totals: np.ndarray) -> None:
         totals[0, pair] = totals[1, pair] = 0
 
 
-@kernel
+@disjoint
 def _sweep_block(
     dense: np.ndarray,
     values: np.ndarray,
