@@ -5,13 +5,22 @@ for a variance.
 """
 
 import numpy as np
-from numpy import float32, uint64
+from numpy import float32, int32, uint64
 
-from ots_agents.engine.counts import BLOCK, ENDED, UNSEEN, VECTOR, Counts, value_after_the_end
+from ots_agents.engine.counts import (
+    ARRIVED,
+    BLOCK,
+    ENDED,
+    UNSEEN,
+    VECTOR,
+    Counts,
+    value_after_the_end,
+)
 from ots_gym.compiled import disjoint, kernel, reduction
 
 _EDGE_COST = 16  # sweeping one edge takes about as long as this many dense entries
 _HOP_COST = 64  # and following one link of a chain, as this many
+_LOWEST, _HIGHEST = int32(-(2**31)), int32(2**31 - 1)
 
 
 @kernel
@@ -22,12 +31,37 @@ def settle(
     after_the_end = float32(value_after_the_end(stats, steps_left))
     worst, best = float32(np.inf), float32(-np.inf)
     arrivals = stats.arrivals[layer]
+    if len(arrivals) > 2 * VECTOR:
+        return _settle_many(arrivals, values, after_the_end)
     for state in range(len(arrivals)):
         if arrivals[state] == ENDED:
             values[state] = after_the_end
         if arrivals[state] != UNSEEN:
             worst, best = min(worst, values[state]), max(best, values[state])
     return (worst, best) if worst <= best else (float32(0), float32(0))
+
+
+@disjoint
+def _settle_many(
+    arrivals: np.ndarray, values: np.ndarray, after_the_end: float32
+) -> tuple[float32, float32]:
+    """Compare floats as integers, which is slower for a few but vectorises."""
+    worst, best = _HIGHEST, _LOWEST
+    for state in range(len(arrivals)):
+        value = after_the_end if arrivals[state] == ENDED else values[state]
+        values[state], key = value, _in_order(float32(value).view(int32))
+        # All ones if UNSEEN. LLVM would turn an `if` here into a form that it cannot vectorise.
+        unseen = (int32(arrivals[state]) - ARRIVED) >> 31
+        worst = min(worst, max(key, int32(unseen ^ _LOWEST)))
+        best = max(best, min(key, int32(unseen ^ _HIGHEST)))
+    worst, best = (_in_order(worst), _in_order(best)) if worst <= best else (int32(0), int32(0))
+    return int32(worst).view(float32), int32(best).view(float32)
+
+
+@kernel
+def _in_order(bits: int32) -> int32:
+    """Map a float's bits to an integer of the same order, or back."""
+    return int32(bits ^ ((bits >> 31) & _HIGHEST))
 
 
 @kernel
