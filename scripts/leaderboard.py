@@ -1,4 +1,4 @@
-"""Runs every agent on every family, and rewrites docs/leaderboard.md. About a quarter of an hour.
+"""Runs every agent on every family, and rewrites docs/leaderboard.md. About twelve minutes.
 
 No constant was tuned on these seeds, or on the instances that they draw.
 """

@@ -14,6 +14,7 @@ from ots_agents.engine.counts import (
     UNSEEN,
     VECTOR,
     Counts,
+    row_of,
     value_after_the_end,
 )
 from ots_gym.compiled import disjoint, kernel, reduction
@@ -119,7 +120,7 @@ def sum_one(
     """Return what `sweep` would give for one pair."""
     rows = stats.dense_rows[layer]
     if 0 < rows.size < _HOP_COST * stats.n_edges[layer]:
-        return _sum_row(rows[pair], values, origin)
+        return _sum_row(rows[row_of(stats, pair)], values, origin)
     total = squares = float32(0)
     link = uint64(stats.links[layer, 0, pair])
     while link:

@@ -47,7 +47,7 @@ class Counts(NamedTuple):
     n_edges: np.ndarray  # [layer]
     links: np.ndarray  # [layer, 1 + dense states, pair]: a pair's first edge, then each by state
     dense: np.ndarray  # float32 [layer, next state, pair], with no states if that is too large
-    dense_rows: np.ndarray  # or float32 [layer, pair, next state], for reading a pair at a time
+    dense_rows: np.ndarray  # or float32 [layer, s * A + a, next state], to read a state at a time
     arrivals: np.ndarray  # [layer, next state]
 
 
@@ -131,6 +131,13 @@ def layer_of(stats: Counts, step: int) -> uint64:
 def pair_of(stats: Counts, state: int, action: int) -> uint64:
     """Return the number of a pair."""
     return uint64(action * stats.n_states + state)
+
+
+@kernel
+def row_of(stats: Counts, pair: uint64) -> uint64:
+    """Return a pair's place in `dense_rows`. A state's rows are adjacent, to spare the cache."""
+    action, state = divmod(uint64(pair), uint64(stats.n_states))
+    return state * uint64(stats.n_actions) + action
 
 
 @kernel
@@ -218,11 +225,13 @@ def count_edge(stats: Counts, layer: uint64, pair: uint64, state: uint64, count:
         if stats.dense.shape[1]:
             stats.dense[layer, state, pair] = edges[link - one].count
         else:
-            stats.dense_rows[layer, pair, state] = edges[link - one].count
+            stats.dense_rows[layer, row_of(stats, pair), state] = edges[link - one].count
 
 
 @kernel
 def _find(stats: Counts, layer: uint64, pair: uint64, state: uint64) -> uint64:
+    if stats.dense_rows.shape[2] and not stats.dense_rows[layer, row_of(stats, pair), state]:
+        return uint64(0)  # that row has just been read, whereas `links` would miss the cache
     if stats.links.shape[1] > 1:
         return uint64(stats.links[layer, uint64(1) + state, pair])
     link = uint64(stats.links[layer, 0, pair])
