@@ -35,8 +35,9 @@ DENSE = "SparseMDP", {"n_states": 3, "concentration": 1.0, "zero_rewards": 0.0}
 INTRODUCTION = """# Leaderboard
 
 `python scripts/leaderboard.py` writes this page. Each cell is mean cumulative regret under default
-settings, with a 95% bootstrap interval over seeds; the lowest in a column is bold. Each seed draws
-its own instance, and none was used for tuning.
+settings, with a 95% bootstrap interval over seeds; the lowest in a column is bold. In a random
+family each seed draws its own instance. Neither those nor the seeds were used for tuning, but
+problems with a single instance, such as Bandit10 and RiverSwim, were.
 
 Uniform has 10 means from Uniform(0, 1), and 100 arms has 100. Close is 0.5 against nine of 0.48.
 Near 1 is 0.99, 0.98, 0.97, 0.95 and 0.9. Gaussian has 10 uniform means and noise of variance 1.
