@@ -7,6 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from ots_gym import TabularMDP
+from ots_gym.compiled import entry_point
 
 
 def own_env(mdp, **options):
@@ -45,6 +46,11 @@ def play(model, env, n_steps, seed=0):
 
 def assert_same_learning(first, second):
     np.testing.assert_equal(first.get_parameters(), second.get_parameters())
+
+
+def call(kernel, *arguments):
+    """Run a kernel compiled."""
+    return entry_point(kernel, *arguments, sources=None)(*arguments)
 
 
 def run_python(code, **options):

@@ -5,7 +5,7 @@ import pytest
 
 from ots_agents.engine.backups import settle
 from ots_agents.engine.counts import ENDED, UNSEEN, new_counts
-from ots_gym.compiled import entry_point
+from support import call
 
 
 @pytest.mark.parametrize("n_states", [1, 5, 31, 32, 70, 300])
@@ -18,7 +18,6 @@ def test_settle_values_terminal_states_and_spans_those_reached(n_states):
         values = rng.normal(rng.normal(0, 5), 1, n_states + 1).astype(np.float32)
         expected = np.where(kinds == ENDED, 3 * 0.25, values)  # a reward of 0 is stored as 1/4
         reached = expected[kinds != UNSEEN] if kinds.any() else np.zeros(1)
-        arguments = stats, np.uint64(0), values, 3
-        span = entry_point(settle, *arguments, sources=None)(*arguments)
+        span = call(settle, stats, np.uint64(0), values, 3)
         assert span == (reached.min(), reached.max())
         np.testing.assert_array_equal(values, expected)

@@ -7,8 +7,7 @@ from scipy import stats
 
 import ots_agents as ots
 from ots_agents.engine.backups import sum_one
-from ots_gym.compiled import entry_point
-from support import assert_same_learning, own_env, random_mdp
+from support import assert_same_learning, call, own_env, random_mdp
 from transcriptions import PRACTICAL, THEORY, A, H, K, S, step_statistics
 
 
@@ -242,11 +241,9 @@ def test_fast_ts_sums_long_rows_alike_in_both_loops_and_as_numpy_does():
     fused.learn(20_000), stepped.learn(20_000, callback=lambda *_: True)
     assert_same_learning(fused, stepped)
     values = fused.values[1]
-    arguments = fused.stats, np.uint64(0), np.uint64(5), values, np.float32(0.5)
+    sums = call(sum_one, fused.stats, np.uint64(0), np.uint64(5), values, np.float32(0.5))
     step, state, action, after, count = fused.transition_counts.T
     seen = (step == 0) & (state == 5) & (action == 0)
     ahead = values[after[seen]] - 0.5
     expected = count[seen] @ ahead, count[seen] @ ahead**2
-    assert entry_point(sum_one, *arguments, sources=None)(*arguments) == pytest.approx(
-        expected, 1e-4
-    )
+    assert sums == pytest.approx(expected, 1e-4)

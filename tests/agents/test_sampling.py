@@ -5,12 +5,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from ots_agents.engine.gamma import fill_gamma
-from ots_gym.compiled import entry_point
 from ots_gym.sampling import bits_at, box_muller, fill_normal, log32, new_rng
-
-
-def call(function, *arguments):
-    return entry_point(function, *arguments, sources=None)(*arguments)
+from support import call
 
 
 def rng():
