@@ -1,22 +1,78 @@
-"""What the adaptive agents estimate for themselves, against hand calculations."""
+"""The adaptive rules, against their formulas in plain NumPy and against hand calculations."""
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.spaces import Discrete
+from scipy.special import rel_entr
 
 import ots_agents as ots
 
 START, POOR, FAIR, RICH = range(4)
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_scatter_is_the_sum_of_squares_about_each_mean_on_any_scale(seed):
+def indices_after(rewards, **settings):
+    """Log a list of rewards for each arm. Return the next round's indices and normals."""
+    settings = settings or {"action_space": Discrete(len(rewards))}
+    model = ots.AdaptiveOTS("MlpPolicy", **settings, seed=0)
+    model.observe(0, np.repeat(range(len(rewards)), list(map(len, rewards))), np.hstack(rewards))
+    arm, lane = model.act(0), model._cursors[0].lane
+    indices = lane.indices[: len(rewards)]
+    assert indices[arm] == indices.max()
+    return indices, lane.noise.draws[lane.noise.current[0], 0, : len(rewards)]
+
+
+def documented_indices(rewards, z, sigma=None):
+    mean, variance, n = (np.array(list(map(f, rewards))) for f in (np.mean, np.var, len))
+    leader = np.lexsort((n, -mean))[0]
+    m, others = mean[leader], np.arange(len(n)) != leader
+    patience = 4.2 * max(n[leader], 100_000) / (len(n) + 20)
+    if sigma:
+        evidence, credit = n * (m - mean) ** 2 / (2 * sigma**2), np.inf
+    else:
+        low = mean - variance / (1 - mean)  # what the coin's tails pay
+        p, q = (mean - low) / (1 - low), (m - low) / (1 - low)
+        evidence, credit = n * (rel_entr(p, q) + rel_entr(1 - p, 1 - q)), -n * rel_entr(p, q)
+        odds, wins, shortfall = (1 - m) / m, n[others] @ mean[others] + 5 + 12 * m, n @ (m - mean)
+        crowding = min(1, 1.25 * wins / (wins + min(shortfall, 40))) ** 8
+        patience *= min(40 * odds, 1 + odds / 5) * crowding
+    limit = np.maximum(np.log(1 + patience / (n + 2)), 4.6 - credit)
+    floor = np.minimum(1.25 * np.log(n[leader] / (1.5 * n + 25)), limit)
+    return (np.maximum(z**2 / 2 - 5.2, floor) - evidence) * others
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("kind", ["coins", "rare", "near 1", "smooth", "gaussian"])
+def test_bandit_indices_follow_the_documented_formula(kind, seed):
     rng = np.random.default_rng(seed)
-    arms, rewards = rng.integers(3, size=60), rng.normal(size=60) * np.linspace(0.1, 9, 60)
-    model = ots.AdaptiveOTS(action_space=Discrete(3))
-    model.observe(0, arms, rewards)
-    expected = sum(np.var(rewards[arms == arm]) * np.sum(arms == arm) for arm in range(3))
-    assert model.scatter[0] * model.stats.width**2 == pytest.approx(expected)
+    means = np.sort(rng.uniform(0.1, 0.9, 5))
+    pulls = [*rng.integers(20, 400, 4), 10 ** rng.integers(2, 6) * 3]
+    draw = {
+        "coins": lambda mean, n: np.append(rng.random(n) < mean, 0),
+        "rare": lambda mean, n: np.append(rng.random(n) < mean**2 / 5, 1),
+        "near 1": lambda mean, n: np.append(rng.random(n) < 0.9 + mean / 10, 0),
+        "smooth": lambda mean, n: rng.beta(3 * mean, 3 - 3 * mean, n),
+        "gaussian": lambda mean, n: rng.normal(mean, 2, n),
+    }[kind]
+    rewards, sigma = list(map(draw, means, pulls)), 2 if kind == "gaussian" else None
+    settings = {"env": gym.make("OTS/GaussianBandit-v0", n_arms=5, noise_scale=2)} if sigma else {}
+    indices, z = indices_after(rewards, **settings)
+    assert indices == pytest.approx(documented_indices(rewards, z, sigma), rel=1e-3, abs=1e-3)
+
+
+def test_the_evidence_between_close_arms_survives_float32():
+    # 4,000,000 pulls at a gap of 0.001 from 0.3: blame and credit are both near 4,000.
+    rewards = [np.arange(4_000_000) % 1000 < wins for wins in (300, 301)]
+    indices, z = indices_after(rewards)
+    assert indices == pytest.approx(documented_indices(rewards, z), abs=5e-3)
+
+
+@pytest.mark.parametrize("reward", [0.0, 0.4, 1.0])
+def test_arms_that_always_pay_alike_take_turns(reward):
+    model = ots.AdaptiveOTS(action_space=Discrete(3), seed=0)
+    for _ in range(300):
+        model.observe(0, model.act(0), reward)
+    assert model.counts.min() > 80
 
 
 def after_episodes(episodes):

@@ -26,17 +26,6 @@ def kl_bound(p, budget):
     )
 
 
-def adaptive(mean, n, t, z):
-    h = 1 - mean
-    v = mean * h
-    noise = min(4 * (n @ v) / n.sum(), 1)
-    spare = np.maximum(5.2 + 4 * mean + noise**4 * np.minimum(22, 2.5 * np.sqrt(n)), z**2 / 3)
-    draw = np.maximum(z, 2) * np.sqrt(v * (0.15 + 3 * v + 0.6 * mean) / n)
-    lift = np.maximum(draw, spare / n)
-    u = lift / (h + 0.001 / n)
-    return 1 - h / (1 + u + u**2 / 2 + u**3 / 6 + u**4 / 24)
-
-
 def mots(mean, n, t, z):
     ceiling = mean + np.sqrt(2 / n * np.maximum(0, np.log(500 / (4 * n))))
     return np.minimum(mean + z / np.sqrt(0.9999 * n), ceiling)
@@ -61,7 +50,6 @@ INDICES = [
     (ots.KLUCB, {}, lambda mean, n, t, z: np.array(list(map(kl_bound, mean, np.log(t) / n)))),
     (ots.IMED, {}, lambda mean, n, t, z: -n * kl(mean, mean.max()) - np.log(n)),
     (ots.MOTS, {"n_episodes": 500}, mots),
-    (ots.AdaptiveOTS, {}, adaptive),
 ]
 
 

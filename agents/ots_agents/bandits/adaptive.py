@@ -10,11 +10,14 @@ import numpy as np
 from numpy import float32
 
 from ots_agents.bandits.base import BanditAgent
-from ots_agents.engine.counts import REWARD_SUM, STEPS, VISITS, Counts, vectors
-from ots_agents.engine.hooks import Move
+from ots_agents.engine.counts import REWARD_SUM, STEPS, vectors
 from ots_agents.engine.noise import Noise, new_noise
 from ots_agents.engine.pair import Pair
 from ots_agents.engine.settings import NonNegative
+from ots_gym.compiled import kernel
+from ots_gym.sampling import log32
+
+_TINY = float32(1e-15)  # keeps 0 / 0 and ln 0 away
 
 
 class RatedLane(NamedTuple):
@@ -26,36 +29,26 @@ class RatedLane(NamedTuple):
 
 
 class AdaptiveOTS(BanditAgent):
-    """A draw as wide as the arm's own rewards, over a floor of a few imaginary top rewards.
+    """A draw over a floor, both measured in the evidence that it takes to pass over an arm.
 
-    For an arm with mean m and variance v after n pulls, and a standard normal z,
+    The leader has the best mean, and N pulls. Against an arm with n pulls the evidence is
+    n kl(its mean, the leader's), of which, for a standard normal z, it is allowed
 
-        spare = max(5.2 + 4 m + noise^4 min(22, 2.5 sqrt(n)), z^2 / 3)
-        lift = max(max(z, 2) sqrt(v (0.15 + 3 v + 0.6 m) / n), spare / n)
-        index = 1 - h / exp(lift / h), with h = 1 - m and the series of exp cut after five terms
+        allowance = max(z^2 / 2 - 5.2, min(pace, limit))
+        pace = 1.25 ln(N / (1.5 n + 25))
+        limit = max(ln(1 + patience / (n + 2)), 4.6 - credit)
 
-    `noise` is the variance of all rewards about their arms' means, as a share of 1/4, at most 1.
-    The spare rewards keep an arm alive after a bad start, for longer when rewards are noisy, and
-    z^2 now and then revives one that has shown no variance. The first term takes over between arms
-    that are close. The index bends to stay below the top reward. `scale` multiplies the lift.
+    The arm with most to spare is played, or the leader if none has any. `scale` multiplies the
+    allowance. `weigh` gives the evidence and the credit.
     """
 
     scale: NonNegative = 1.0
-    scatter: np.ndarray  # the sum of squares of all rewards about their arms' means
+    gaussian: bool
 
     _mdp_counterpart = "AdaptiveOTSMDP"
-    _noise_as_unit = False
 
     def setup(self) -> None:
-        self.scatter = np.zeros(1)
-
-    def widened(self, old: Counts) -> None:
-        self.scatter[0] *= (old.width / self.stats.width) ** 2
-
-    def update(self, lane: Any, move: Move) -> None:
-        pulls = self.stats.sums[0, VISITS, move.action]
-        error = move.reward - self.stats.sums[0, REWARD_SUM, move.action] / pulls
-        self.scatter[0] += error * error * pulls / max(pulls - 1, 1.0)  # Welford's update
+        self.gaussian = self.stats.slack > 0
 
     def new_lane(self, rng: np.ndarray) -> Any:
         n_padded = self.stats.sums.shape[2]
@@ -63,28 +56,74 @@ class AdaptiveOTS(BanditAgent):
 
     def plan(self, lane: Any, step: int) -> None:
         # In a loop of its own the rule vectorises, which it cannot do inside the argmax.
-        noise = float32(min(4 * self.scatter[0] / max(self.stats.totals[STEPS], 1), 1.0))
-        z = lane.noise.draws[lane.noise.current[0], 0]
+        z, leader = lane.noise.draws[lane.noise.current[0], 0], self.leader()
+        pulls, patience = float32(leader.visits), float32(self.patience(leader))
         for action in range(len(z)):
             pair = self.arm(action, z[action])
-            index = self.rate(pair, noise)
-            lane.indices[action] = index if pair.shrink > 0 else float32(math.inf)
+            evidence, credit = self.weigh(pair, leader.mean)
+            n = float32(pair.visits)
+            pace = float32(1.25) * log32(pulls / (float32(1.5) * n + float32(25)))
+            limit = max(log32(float32(1) + patience / (n + float32(2))), float32(4.6) - credit)
+            allowance = max(float32(0.5) * pair.z * pair.z - float32(5.2), min(pace, limit))
+            leads = (pair.mean == leader.mean) & (n == pulls)
+            spare = float32(0) if leads else float32(self.scale) * allowance - evidence
+            lane.indices[action] = spare if pair.shrink > 0 else float32(math.inf)
 
     def score(self, lane: Any, step: int, state: int, action: int) -> Any:
         return lane.indices[action]
 
-    def rate(self, pair: Pair, noise: Any) -> Any:
-        """Return the index of an arm that has been played, less the top reward."""
-        share, mean = pair.shrink * pair.shrink, max(pair.mean, float32(0))
-        square = noise * noise
-        patience = square * square * min(float32(22), float32(2.5) / pair.shrink)
-        spare = max(float32(5.2) + float32(4) * mean + patience, pair.z * pair.z * float32(1 / 3))
-        width = float32(0.15) + float32(3) * pair.variance + float32(0.6) * mean
-        draw = max(pair.z, float32(2)) * math.sqrt(pair.variance * width * share)
-        headroom = max(float32(1 + self.stats.slack) - pair.mean, float32(0))
-        u = float32(self.scale) * max(draw, spare * share) / (headroom + float32(1e-3) * share)
-        # The first terms of exp(u). Ranking by what is left of the headroom keeps precision near 1.
-        growth = float32(1) + u * (
-            float32(1) + u * (float32(1 / 2) + u * (float32(1 / 6) + u * float32(1 / 24)))
-        )
-        return -headroom / growth
+    def leader(self) -> Pair:
+        """Return the arm with the best mean, and of several the least played."""
+        number, best, fewest = 0, float32(-math.inf), math.inf
+        for action in range(self.stats.n_actions):
+            arm = self.arm(action, float32(0))
+            if arm.mean > best or (arm.mean == best and arm.visits < fewest):
+                number, best, fewest = action, arm.mean, arm.visits
+        return self.arm(number, float32(0))
+
+    def weigh(self, pair: Pair, target: Any) -> tuple[Any, Any]:
+        """Return the evidence that an arm's mean is below `target`, and its successes' credit.
+
+        As in Bennett's inequality, the arm is read as the coin with its mean and variance whose
+        heads pay 1. If heads have chance p, and would need q to reach the target,
+
+            credit = n p ln(q / p),  evidence = n (1 - p) ln((1 - p) / (1 - q)) - credit
+
+        With Gaussian noise of a declared size, the evidence is n gap^2 / 2.
+        """
+        n, gap = float32(pair.visits), target - pair.mean
+        if self.gaussian:
+            return n * gap * gap * float32(0.5), float32(math.inf)
+        headroom = max(float32(1) - pair.mean, _TINY)
+        share = float32(1) / (pair.variance + headroom * headroom)
+        heads, tails = pair.variance * share, headroom * headroom * share
+        credit = n * heads * log1p(tails * gap / (headroom * heads + _TINY))
+        return n * tails * log1p(gap / max(float32(1) - target, _TINY)) - credit, credit
+
+    def patience(self, leader: Pair) -> float:
+        """Return about how many pulls an arm gets that cannot be told from the leader.
+
+            patience = 4.2 max(N, 100,000) / (K + 20) * min(40 odds, 1 + odds / 5) * crowding
+            crowding = min(1, 1.25 wins / (wins + min(shortfall, 40)))^8
+
+        For the leader's mean m, odds = (1 - m) / m. The other K - 1 arms have paid `shortfall`
+        less than m a pull, and `wins` is what they have paid, plus 5 + 12 m: a leader far above
+        them all is unlikely to hide a better arm. Gaussian noise drops the last two factors.
+        """
+        stats, mean = self.stats, float(max(leader.mean, _TINY))
+        usual = 4.2 * max(leader.visits, 100_000) / (stats.n_actions + 20)
+        if self.gaussian:
+            return usual
+        total = sum(stats.sums[0, REWARD_SUM])
+        wins = max(total - mean * leader.visits, 0.0) + 5 + 12 * mean
+        shortfall = min(max(mean * stats.totals[STEPS] - total, 0.0), 40.0)
+        odds = max(1 - mean, 0.0) / mean
+        crowding = min(1.0, 1.25 * wins / (wins + shortfall)) ** 8
+        return usual * min(40 * odds, 1 + odds / 5) * crowding
+
+
+@kernel
+def log1p(x: float32) -> float32:
+    """Return ln(1 + x). The second term restores what rounding 1 + x loses."""
+    rounded = float32(1) + x
+    return log32(rounded) + (x - (rounded - float32(1))) / rounded
