@@ -39,7 +39,7 @@ def settle(
             values[state] = after_the_end
         if arrivals[state] != UNSEEN:
             worst, best = min(worst, values[state]), max(best, values[state])
-    return (worst, best) if worst <= best else (float32(0), float32(0))
+    return (worst, best) if best > -np.inf else (float32(0), float32(0))
 
 
 @disjoint

@@ -143,7 +143,7 @@ def row_of(stats: Counts, pair: uint64) -> uint64:
 @kernel
 def stored_reward(stats: Counts, reward: float) -> float:
     """Return `reward` on the stored scale."""
-    return (reward - stats.low) / stats.width
+    return (reward - stats.low) * (1 / stats.width)
 
 
 @kernel
@@ -200,10 +200,10 @@ def record(
 @kernel
 def estimate(stats: Counts, layer: uint64, pair: uint64) -> None:
     """Bring a visited pair's estimates up to date with its sums."""
-    visits = stats.sums[layer, VISITS, pair]
-    mean = stats.sums[layer, REWARD_SUM, pair] / visits
-    variance = stats.sums[layer, REWARD_SQUARES, pair] / visits - mean * mean
-    stats.estimates[layer, SHRINK, pair] = float32(1) / np.sqrt(float32(visits))
+    share = 1 / stats.sums[layer, VISITS, pair]
+    mean = stats.sums[layer, REWARD_SUM, pair] * share
+    variance = stats.sums[layer, REWARD_SQUARES, pair] * share - mean * mean
+    stats.estimates[layer, SHRINK, pair] = np.sqrt(float32(share))
     stats.estimates[layer, REWARD_MEAN, pair] = mean
     stats.estimates[layer, REWARD_VARIANCE, pair] = max(variance, 0.0)
 
@@ -219,13 +219,13 @@ def count_edge(stats: Counts, layer: uint64, pair: uint64, state: uint64, count:
         edge = edges[link - one]
         edge.pair, edge.state, edge.link = pair, state, stats.links[layer, 0, pair]
         stats.links[layer, 0, pair] = link
+        if stats.links.shape[1] > 1:
+            stats.links[layer, one + state, pair] = link
     edges[link - one].count += count
-    if stats.links.shape[1] > 1:
-        stats.links[layer, one + state, pair] = link
-        if stats.dense.shape[1]:
-            stats.dense[layer, state, pair] = edges[link - one].count
-        else:
-            stats.dense_rows[layer, row_of(stats, pair), state] = edges[link - one].count
+    if stats.dense.shape[1]:
+        stats.dense[layer, state, pair] = edges[link - one].count
+    elif stats.dense_rows.shape[2]:
+        stats.dense_rows[layer, row_of(stats, pair), state] = edges[link - one].count
 
 
 @kernel
