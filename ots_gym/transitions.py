@@ -1,12 +1,16 @@
 """Tables of probabilities, dense or sparse: checked, and rescaled to exact distributions."""
 
+import functools
 import math
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ots_gym import checks
+from ots_gym.compiled import entry_point, reduction
 
 _ROUNDING = 1e-5  # how far from 1 a sum of float32 probabilities may be
 _EXACT = 1e-14  # and how far needs no rescaling
@@ -28,8 +32,8 @@ def transition_rows(
 ) -> Any:
     """Return checked transitions with a row for each of `pairs` ([..., S, A]) that sums to 1."""
     sparse = hasattr(transitions, "tocsr")
-    rows: Any = _sparse_rows(transitions, pairs) if sparse else _dense_rows(transitions, pairs)
-    sums = (rows @ np.ones(pairs[-2])).reshape(pairs)
+    rows, sums = _sparse_rows(transitions, pairs) if sparse else _dense_rows(transitions, pairs)
+    sums = sums.reshape(pairs)
     errors = np.abs(sums - 1)
     if not copy and errors.max() <= _EXACT:
         return rows
@@ -37,7 +41,7 @@ def transition_rows(
     checks.require(valid, "the sum of transitions", sums, "is not 1")
     sums = np.where(sums == 0, 1, sums).ravel()
     if not sparse:
-        return np.divide(rows, sums[:, None], order="C")
+        return np.divide(rows, sums[:, None])
     rows.data /= np.repeat(sums, np.diff(rows.indptr))
     return rows
 
@@ -53,7 +57,7 @@ def from_outcomes(next_states: np.ndarray, chances: ArrayLike, n_states: int) ->
     )
 
 
-def _dense_rows(transitions: ArrayLike, pairs: tuple[int, ...]) -> np.ndarray:
+def _dense_rows(transitions: ArrayLike, pairs: tuple[int, ...]) -> tuple[Any, np.ndarray]:
     shape = (*pairs, pairs[-2])
     checks.table_size("dense transitions", *shape)
     array = checks.as_floats("transitions", transitions)
@@ -62,12 +66,35 @@ def _dense_rows(transitions: ArrayLike, pairs: tuple[int, ...]) -> np.ndarray:
             f"transitions must have shape {shape} to match rewards of shape {pairs}, "
             f"got {array.shape}"
         )
-    if not array.min() >= 0:  # one pass, and NaN fails it too
+    rows, sums = np.ascontiguousarray(array).reshape(-1, pairs[-2]), np.empty(math.prod(pairs))
+    if _compiled_sum_rows()(rows, sums):
         checks.require(array >= 0, "transitions", array, "is not a probability")
-    return array.reshape(-1, pairs[-2])
+    return rows, sums
 
 
-def _sparse_rows(transitions: Any, pairs: tuple[int, ...]) -> Any:
+@functools.cache
+def _compiled_sum_rows() -> Callable[[np.ndarray, np.ndarray], int]:
+    return entry_point(_sum_rows, np.empty((0, 0)), np.empty(0), sources=(Path(__file__),))
+
+
+def _sum_rows(rows: np.ndarray, sums: np.ndarray) -> int:
+    """Set `sums`, and count the negative or NaN entries in the same pass over memory."""
+    n_invalid = 0
+    for i in range(len(rows)):
+        sums[i], n_here = _sum_row(rows[i])
+        n_invalid += n_here
+    return n_invalid
+
+
+@reduction
+def _sum_row(row: np.ndarray) -> tuple[float, int]:
+    total, n_invalid = 0.0, 0
+    for i in range(len(row)):
+        total, n_invalid = total + row[i], n_invalid + (not row[i] >= 0)
+    return total, n_invalid
+
+
+def _sparse_rows(transitions: Any, pairs: tuple[int, ...]) -> tuple[Any, np.ndarray]:
     from scipy.sparse import csr_array
 
     shape = (math.prod(pairs), pairs[-2])
@@ -85,4 +112,4 @@ def _sparse_rows(transitions: Any, pairs: tuple[int, ...]) -> Any:
         pair = np.unravel_index(np.searchsorted(rows.indptr, first, "right") - 1, pairs)
         name = checks.entry("transitions", (*pair, rows.indices[first]))
         raise ValueError(f"{name} = {rows.data[first]} is not a probability")
-    return rows
+    return rows, rows.sum(axis=1)
