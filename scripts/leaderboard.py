@@ -1,4 +1,4 @@
-"""Runs every agent on every family, and rewrites docs/leaderboard.md. About twelve minutes.
+"""Runs every agent on every family, and rewrites docs/leaderboard.md. About half an hour.
 
 No constant was tuned on these seeds, or on the instances that they draw.
 """
@@ -14,7 +14,7 @@ import ots_agents as ots
 from ots_agents.catalogue import BANDIT_AGENTS, MDP_AGENTS
 from ots_gym import TabularMDP
 
-FIRST_SEED = 60_000
+FIRST_SEED = 200_000
 PAGE = Path(__file__).parents[1] / "docs" / "leaderboard.md"
 BANDITS = {
     "Bandit5": "Bandit5",
@@ -32,6 +32,9 @@ MORE_BANDITS = {
     "Rare": ("BernoulliBandit", {"means": [hundredths / 100 for hundredths in range(1, 11)]}),
 }
 DENSE = "SparseMDP", {"n_states": 3, "concentration": 1.0, "zero_rewards": 0.0}
+# Bad runs are a few in a thousand, so it takes many seeds to compare how often they come.
+DUEL_SEEDS = {"Uniform": 20_000, "Close": 10_000, "100 arms": 1000}
+DUEL_SEEDS |= {"Sparse 5": 1000, "Fork": 1000, "Gamble": 1000, "Dense 3": 200}
 INTRODUCTION = """# Leaderboard
 
 `python scripts/leaderboard.py` writes this page. Each cell is mean cumulative regret under default
@@ -78,10 +81,12 @@ def ranking(title: str, *results: ots.Results) -> str:
     return table(title, ["Agent", *cells], cells.loc[order].fillna("refused").itertuples())
 
 
-def duel(title: str, rival: str, *results: ots.Results) -> str:
+def duel(agent: str, rival: str, envs: dict[str, Any], n_seeds: int) -> str:
     """Tabulate an adaptive agent's regret against its rival's: means, tails and stuck seeds."""
     rows = []
-    for env, agents in (item for each in results for item in each.by_env_and_agent().items()):
+    for env in envs:
+        results = run({env: envs[env]}, [agent, rival], 100_000, DUEL_SEEDS.get(env, n_seeds))
+        agents = results.by_env_and_agent()[env]
         ours, theirs = (np.array([run["regret"] for run in runs]) for runs in agents.values())
         episodes = agents[rival][0]["episode"]
         early, half = episodes.index(10_000), episodes.index(episodes[-1] // 2)
@@ -94,9 +99,8 @@ def duel(title: str, rival: str, *results: ots.Results) -> str:
         risks = [" / ".join(pair) if len(ours) >= 100 else "" for pair in (tails, stuck)]
         rows.append((env, len(ours), f"{ratios[early]:.2f}", f"{ratios[-1]:.2f}", *risks))
     header = "Env", "Seeds", "Ratio at 10,000", "Ratio at 100,000"
-    return table(
-        title, [*header, f"99th percentile, ours / {rival}", f"Still linear, ours / {rival}"], rows
-    )
+    risks = [f"99th percentile, ours / {rival}", f"Still linear, ours / {rival}"]
+    return table(f"{agent} against {rival}", [*header, *risks], rows)
 
 
 def fork() -> TabularMDP:
@@ -115,10 +119,7 @@ def gamble() -> tuple[str, dict[str, Any]]:
 
 def main() -> None:
     unbounded = [agent for agent in BANDIT_AGENTS if not agent._bounded_rewards]
-    few_arms = {name: env for name, env in BANDITS.items() if name != "100 arms"}
-    others = {name: env for name, env in MDPS.items() if name != "Sparse 5"}
-    small = {"Fork": fork(), "Sparse 5": MDPS["Sparse 5"], "Gamble": gamble(), "Dense 3": DENSE}
-    bandit_pair, mdp_pair = ["AdaptiveOTS", "BetaTS"], ["AdaptiveOTSMDP", "PSRL"]
+    small = {"Fork": fork(), "Gamble": gamble(), "Dense 3": DENSE}
     sections = [
         INTRODUCTION,
         ranking(
@@ -127,18 +128,8 @@ def main() -> None:
             run({"Gaussian": "GaussianBandit"}, unbounded, 100_000, 30),
         ),
         ranking("MDPs: 10,000 episodes, 5 seeds", run(MDPS, MDP_AGENTS, 10_000, 5)),
-        duel(
-            "AdaptiveOTS against BetaTS",
-            "BetaTS",
-            run(few_arms | MORE_BANDITS, bandit_pair, 100_000, 1000),
-            run({"100 arms": BANDITS["100 arms"]}, bandit_pair, 100_000, 200),
-        ),
-        duel(
-            "AdaptiveOTSMDP against PSRL",
-            "PSRL",
-            run(small, mdp_pair, 100_000, 200),
-            run(others, mdp_pair, 100_000, 10),
-        ),
+        duel("AdaptiveOTS", "BetaTS", BANDITS | MORE_BANDITS, 3000),
+        duel("AdaptiveOTSMDP", "PSRL", MDPS | small, 10),
         DUEL_NOTES,
     ]
     PAGE.write_text("\n".join(sections))
