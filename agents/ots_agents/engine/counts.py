@@ -143,7 +143,7 @@ def row_of(stats: Counts, pair: uint64) -> uint64:
 @kernel
 def stored_reward(stats: Counts, reward: float) -> float:
     """Return `reward` on the stored scale."""
-    return (reward - stats.low) * (1 / stats.width)
+    return (reward - stats.low) * (1 / stats.width)  # so that the division can leave the loop
 
 
 @kernel
