@@ -99,8 +99,8 @@ def duel(agent: str, rival: str, envs: dict[str, Any], n_seeds: int) -> str:
         risks = [" / ".join(pair) if len(ours) >= 100 else "" for pair in (tails, stuck)]
         rows.append((env, len(ours), f"{ratios[early]:.2f}", f"{ratios[-1]:.2f}", *risks))
     header = "Env", "Seeds", "Ratio at 10,000", "Ratio at 100,000"
-    risks = [f"99th percentile, ours / {rival}", f"Still linear, ours / {rival}"]
-    return table(f"{agent} against {rival}", [*header, *risks], rows)
+    risk_columns = [f"99th percentile, ours / {rival}", f"Still linear, ours / {rival}"]
+    return table(f"{agent} against {rival}", [*header, *risk_columns], rows)
 
 
 def fork() -> TabularMDP:

@@ -5,6 +5,7 @@ import sys
 
 import gymnasium as gym
 import numpy as np
+from scipy.special import rel_entr
 
 from ots_gym import TabularMDP
 from ots_gym.compiled import entry_point
@@ -94,3 +95,8 @@ class HiddenClock(gym.Env):
         chance = 0.8 if action == self.clock % 2 else 0.2
         self.clock += 1
         return 0, float(self.np_random.random() < chance), False, self.clock == 4, {}
+
+
+def kl(p, q):
+    """Return the divergence between two coins."""
+    return rel_entr(p, q) + rel_entr(1 - p, 1 - q)

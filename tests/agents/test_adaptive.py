@@ -7,6 +7,7 @@ from gymnasium.spaces import Discrete
 from scipy.special import rel_entr
 
 import ots_agents as ots
+from support import kl
 
 START, POOR, FAIR, RICH = range(4)
 
@@ -32,7 +33,7 @@ def documented_indices(rewards, z, sigma=None):
     else:
         low = mean - variance / (1 - mean)  # what the coin's tails pay
         p, q = (mean - low) / (1 - low), (m - low) / (1 - low)
-        evidence, credit = n * (rel_entr(p, q) + rel_entr(1 - p, 1 - q)), -n * rel_entr(p, q)
+        evidence, credit = n * kl(p, q), -n * rel_entr(p, q)
         odds, wins, shortfall = (1 - m) / m, n[others] @ mean[others] + 5 + 12 * m, n @ (m - mean)
         crowding = min(1, 1.25 * wins / (wins + min(shortfall, 40))) ** 8
         patience *= min(40 * odds, 1 + odds / 5) * crowding
@@ -58,6 +59,14 @@ def test_bandit_indices_follow_the_documented_formula(kind, seed):
     settings = {"env": gym.make("OTS/GaussianBandit-v0", n_arms=5, noise_scale=2)} if sigma else {}
     indices, z = indices_after(rewards, **settings)
     assert indices == pytest.approx(documented_indices(rewards, z, sigma), rel=1e-3, abs=1e-3)
+
+
+def test_each_arm_is_played_once_first():
+    model = ots.AdaptiveOTS(action_space=Discrete(20), seed=0)
+    for _ in range(20):
+        model.observe(0, model.act(0), 1.0)
+        model.observe(0, model.counts.argmax(), 1.0)  # a leader that would otherwise be played
+    assert model.counts.min() == 1
 
 
 def test_the_evidence_between_close_arms_survives_float32():

@@ -6,17 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import integrate, optimize, stats
-from scipy.special import rel_entr
 
 import ots_agents as ots
 from ots_agents.bandits.divergence import kl_upper_bound
-from support import play
+from support import kl, play
 
 MEANS = [0.7, 0.6, 0.3, 0.1]
-
-
-def kl(p, q):
-    return rel_entr(p, q) + rel_entr(1 - p, 1 - q)
 
 
 def kl_bound(p, budget):
