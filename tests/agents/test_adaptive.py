@@ -104,15 +104,15 @@ def test_the_survey_counts_varied_pairs_and_their_variance():
 
 @pytest.mark.parametrize(
     ("failures", "fair_reward", "due"),
-    [(6, 0.2, True), (8, 0.2, False), (6, 0.9, False), (4, 0.9, True)],
+    [(8, 0.2, True), (9, 0.2, False), (6, 0.9, False), (5, 0.9, True)],
 )
 def test_an_unlucky_action_is_retried_for_longer_when_little_luck_is_needed(
     failures, fair_reward, due
 ):
-    # With chance 1/2 and about 10,000 visits, the limit is 1.3 + 7.37 - 1.39 = 7.28. The top
-    # outcome is 1 + 1, so p is about 0.1 or 0.45, and -2 ln(1 - p) about 0.2 or 1.2.
+    # With chance 1/2 and about 10,000 visits, the limit is 1.7 + 9.21 - 2.08 = 8.83. The top
+    # outcome is 1 + 1, so p is about 0.12 or 0.47, and -2.5 ln(1 - p) 0.31 or 1.56.
     model = after_episodes([(0, POOR, 0.0)] * failures + [(1, FAIR, fair_reward)] * 10_000)
     model.chance[0], lane = 0.5, model._cursors[0].lane
     lane.values[1, :4], lane.values[2, START] = (0, 0, fair_reward, 1), fair_reward + 0.03
     lane.q[1, 0] = 0
-    assert model.is_due(lane, 0, START, 0) == due
+    assert model.unlucky_action(lane, 0, START, 1) == (0 if due else 1)

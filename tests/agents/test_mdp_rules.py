@@ -55,6 +55,11 @@ def assert_greedy(q, action):
     assert q[action] == pytest.approx(q.max(), rel=1e-4, abs=2e-3)
 
 
+def retries(run, step, state):
+    may_retry = hasattr(run.model, "unlucky_action") and step + 1 < H
+    return may_retry and run.model.unlucky_action(run.lane, step, state, None) is not None
+
+
 @pytest.mark.parametrize("pooled", [False, True])
 @pytest.mark.parametrize(
     ("name", "settings", "formula"),
@@ -78,7 +83,7 @@ def test_plans_match(name, settings, formula, pooled):
         untried = run.statistics(step, np.zeros(S)).n[state] == 0
         if untried.any() and run.model.untried_first:
             assert untried[action]
-        elif not pooled and not any(run.model.is_due(run.lane, step, state, a) for a in range(A)):
+        elif not pooled and not retries(run, step, state):
             assert_greedy(q[step, state], action)
 
 

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy import float32, uint64
 
+from ots_agents.engine.choice import best_action
 from ots_agents.engine.counts import (
     EPISODES,
     REWARD_VARIANCE,
@@ -22,19 +23,30 @@ from ots_agents.engine.counts import (
     vectors,
 )
 from ots_agents.engine.hooks import Move
-from ots_agents.engine.pair import Outlook, describe
+from ots_agents.engine.pair import Outlook, Pair, describe
 from ots_agents.engine.settings import NonNegative
 from ots_agents.mdps.base import MDPAgent
 from ots_gym.compiled import kernel
 from ots_gym.sampling import log32
 
+_TINY = float32(1e-15)  # keeps 0 / 0 away
+
 
 @kernel
-def deviation(z: Any, neglect: Any, traffic: Any) -> Any:
+def deviation(z: Any, neglect: Any, traffic: Any, ceiling: Any) -> Any:
     """Return a draw over a floor that rises with neglect, and faster in a busy state."""
-    slope = min(float32(0.3) + float32(3.5) * traffic, float32(1.1))
-    floor = math.sqrt(float32(0.6) + slope * log32(max(neglect, float32(1))))
-    return max(float32(0.4) * z, floor)
+    slope = min(float32(0.5) + float32(1.5) * traffic, float32(1.4))
+    square = float32(0.6) + slope * log32(max(neglect, float32(1)))
+    return max(float32(0.4) * z, math.sqrt(min(square, ceiling)))
+
+
+@kernel
+def third_moment(pair: Pair) -> Any:
+    """Return that of the reward plus that of the next value, were each at one of its extremes."""
+    ahead = pair.mean - pair.reward
+    of_reward = pair.reward_variance * (float32(1) - float32(2) * pair.reward)
+    tilt = (pair.best_next - ahead) + (pair.worst_next - ahead)
+    return of_reward + (pair.variance - pair.reward_variance) * tilt
 
 
 class Neighbours(NamedTuple):
@@ -49,17 +61,21 @@ class AdaptiveOTSMDP(MDPAgent):
 
     In episode k, for a pair with n of its state's N visits and a standard normal z,
 
-        Q = mean + scale * x sqrt((variance + prior / n) / n)
-        x = max(0.4 z, sqrt(0.6 + min(0.3 + 3.5 traffic, 1.1) ln((N + 3 sqrt(k)) / n)))
-        prior = 5 variance + max(22 noise, w chance) (1 - reward)^2 + 4 w spread
+        Q = mean + scale * x sqrt(doubt / n) (1 + x skewness / (2 sqrt(n)))
+        x = max(0.4 z, sqrt(min(0.6 + slope ln(neglect), max(7, 0.6 ln(k + 3)))))
+        slope = min(0.5 + 1.5 (traffic + 1 / S), 1.4)
+        neglect = max(1, (N + k / S) / (4 n))
+        doubt = variance + prior / n
+        prior = max(17 noise, w chance^2) (1 - reward)^2 ln(k + 3) / 9 + 3 w spread
 
-    `traffic` is the state's share of its step's visits, `spread` the variance of the next value
-    averaged over those visits, w = 0.25 + 12 / (S + 2), and `noise` the mean variance of a reward.
+    `skewness` is `third_moment` / doubt^1.5, kept within [0, 3]. `traffic` is the state's share of
+    its step's visits, `spread` the variance of the next value averaged over those visits,
+    w = 0.25 + 14 / (S + 2), and `noise` the mean variance of a reward.
     `chance` is the share of repeated pairs whose outcomes have varied, so a deterministic world
     is explored once. An action that has always led to the same state may only have been unlucky,
     and is played again while
 
-        n max(1, -2 ln(1 - p)) < 1.3 + 0.8 ln min(N, k) + 2 ln chance
+        n max(1, -2.5 ln(1 - p)) < 1.7 + ln min(N, k) + 3 ln chance
 
     where p is how often it would have to pay 1 and reach the best next state to be the best action.
     """
@@ -88,35 +104,50 @@ class AdaptiveOTSMDP(MDPAgent):
             near.visits[i] = pair.visits
             near.scatter[i] = float32(pair.visits) * (pair.variance - pair.reward_variance)
         sum_over_actions(stats, near)
-        weight, scale = 0.25 + 12 / (stats.n_states + 2), float32(self.scale)
-        reward_weight = float32(max(22 * self.noise[0], weight * self.chance[0]))
+        weight, fair_share = 0.25 + 14 / (stats.n_states + 2), 1 / stats.n_states
+        age = log32(float32(outlook.episode + 3))
+        reward_weight = float32(max(17 * self.noise[0], weight * self.chance[0] ** 2) * age / 9)
+        ceiling = max(float32(7), float32(0.6) * age)
         per_visit = float32(len(stats.sums) / (stats.totals[STEPS] + 1))
         # A state that looks poor is avoided, so its own visits would never raise its floors.
-        missed_visits = float32(3 * math.sqrt(outlook.episode))
+        missed_visits = float32(fair_share * outlook.episode)
         for i in range(len(q)):
             pair = describe(stats, outlook, i, totals[0, i], totals[1, i], z[i], q[i])
             visits, share = near.visits[i], pair.shrink * pair.shrink
-            x = deviation(pair.z, (visits + missed_visits) * share, visits * per_visit)
+            neglect = (visits + missed_visits) * share * float32(1 / 4)
+            x = deviation(pair.z, neglect, visits * per_visit + float32(fair_share), ceiling)
             headroom = float32(1) - pair.reward
-            prior = float32(5) * pair.variance + reward_weight * headroom * headroom
-            prior += float32(4 * weight) * near.scatter[i] / visits
-            bonus = scale * x * pair.shrink * math.sqrt(pair.variance + prior * share)
+            prior = reward_weight * headroom * headroom
+            prior += float32(3 * weight) * near.scatter[i] / visits
+            doubt, reach = pair.variance + prior * share, x * pair.shrink
+            error = math.sqrt(doubt)
+            # Where the good outcomes are the rare ones, bad luck hides some of the variance too.
+            lean = min(max(third_moment(pair), float32(0)) / (doubt + _TINY), float32(3) * error)
+            bonus = float32(self.scale) * reach * (error + float32(0.5) * reach * lean)
             q[i] = pair.mean + bonus if pair.shrink > 0 else pair.steps_left
 
-    def is_due(self, lane: Any, step: int, state: int, action: int) -> bool:
-        stats, layer = self.stats, layer_of(self.stats, step)
-        pair, after = pair_of(stats, state, action), stats.horizon - 1 - step
-        visits, most = stats.sums[layer, VISITS, pair], self.tries(stats.totals[EPISODES] + 1)
-        if not (0 < visits < most and after and has_one_successor(stats, layer, pair)):
-            return visits == 0
-        q, top = lane.q[after, pair], float32(1) + max(lane.values[after])
-        p = max(lane.values[after + 1, state] - q, float32(0)) / max(top - q, float32(1e-9))
-        evidence = visits * max(1, -2 * log32(max(float32(1) - p, float32(1e-30))))
-        return evidence < most and evidence < self.tries(state_visits(stats, layer, state))
+    def choose(self, lane: Any, step: int, state: int) -> int:
+        stats, action = self.stats, best_action(self, lane, step, state)
+        if step + 1 == stats.horizon or self.is_due(lane, step, state, action):
+            return action
+        return self.unlucky_action(lane, step, state, action)
 
-    def tries(self, stakes: Any) -> Any:
-        """Return the evidence that it takes to give up on an action, after so many decisions."""
-        return 1.3 + 0.8 * log32(float32(stakes)) + 2 * log32(float32(self.chance[0]))
+    def unlucky_action(self, lane: Any, step: int, state: int, otherwise: int) -> int:
+        """Return an action that has earned another try; of several, that with least against it."""
+        stats, layer, after = self.stats, layer_of(self.stats, step), self.stats.horizon - 1 - step
+        stakes = min(state_visits(stats, layer, state), stats.totals[EPISODES] + 1)
+        least = 1.7 + log32(float32(stakes * self.chance[0] ** 3))
+        top = float32(1) + max(lane.values[after])
+        margin = max(top - lane.values[after + 1, state], _TINY)
+        for action in range(stats.n_actions):
+            pair = pair_of(stats, state, action)
+            visits = stats.sums[layer, VISITS, pair]
+            if visits < least:
+                odds = max(top - lane.q[after, pair], _TINY) / margin  # 1 / (1 - p)
+                evidence = visits * max(1, 2.5 * log32(odds))
+                if evidence < least and has_one_successor(stats, layer, pair):
+                    least, otherwise = evidence, action
+        return otherwise
 
     def update(self, lane: Any, move: Move) -> None:
         if self.stats.totals[STEPS] >= self.next_survey[0]:
