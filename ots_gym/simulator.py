@@ -86,7 +86,7 @@ def take_step(simulator: Simulator, action: int) -> tuple[int, float, bool, floa
     regret = simulator.gaps[np.uint64(step * simulator.n_states * simulator.n_actions + pair)]
     next_state, reward = _draw_state(simulator, row), row.reward
     if simulator.noise == _BERNOULLI:
-        reward = 1.0 if uniform(simulator.rng) < reward else 0.0
+        reward = abs(np.ceil(reward - uniform(simulator.rng)))  # an `if` would be mispredicted
     elif simulator.noise == _GAUSSIAN:
         reward += simulator.noise_scale * normal(simulator.rng)
     terminated = step + 1 == simulator.horizon or simulator.terminal[np.uint64(next_state)]

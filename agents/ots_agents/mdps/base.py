@@ -80,8 +80,9 @@ class MDPAgent(Agent):
         clear(lane.totals)
         for after in range(stats.horizon - step):
             layer, ahead = layer_of(stats, stats.horizon - 1 - after), lane.values[after]
-            worst, best = settle(stats, layer, ahead, after)
+            worst = best = float32(0)
             if after:
+                worst, best = settle(stats, layer, ahead, after)
                 sweep(stats, layer, ahead, origin, lane.totals)
             outlook = Outlook(layer, float32(after + 1), episode, origin, worst, best)
             z = lane.noise.draws[lane.noise.current[0], layer]
