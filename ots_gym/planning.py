@@ -13,7 +13,8 @@ from numpy.typing import ArrayLike
 
 from ots_gym import checks
 from ots_gym.bellman import compiled_back_up
-from ots_gym.mdp import Solution, TabularMDP
+from ots_gym.induction import Dynamics, Solution
+from ots_gym.mdp import TabularMDP
 from ots_gym.transitions import distribution, transition_rows
 
 _EPSILON = np.finfo(float).eps
@@ -33,10 +34,9 @@ def backward_induction(
     """Solve a `TabularMDP`, or arrays as it takes them: q [H, S, A], v [H+1, S], policy [H, S]."""
     if isinstance(transitions, TabularMDP):
         return transitions.solve()
-    if rewards is None or np.ndim(rewards) < 2:
+    if rewards is None:
         raise ValueError("rewards must have shape [H, S, A] or [S, A]")
-    initial = np.arange(np.shape(rewards)[-2]) == 0  # values do not depend on it
-    return TabularMDP(transitions, rewards, initial, horizon, copy=False).solve()
+    return Dynamics(transitions, rewards, horizon, copy=False).solve()
 
 
 def value_iteration(
