@@ -109,7 +109,7 @@ def test_the_survey_counts_varied_pairs_and_their_variance():
 def test_an_unlucky_action_is_retried_for_longer_when_little_luck_is_needed(
     failures, fair_reward, due
 ):
-    # With chance 1/2 and about 10,000 visits, the limit is 1.7 + 9.21 - 2.08 = 8.83. The top
+    # With chance 1/2 and about 10,000 visits, the limit is 1.5 + 9.21 - 2.08 = 8.63. The top
     # outcome is 1 + 1, so p is about 0.12 or 0.47, and -2.5 ln(1 - p) 0.31 or 1.56.
     model = after_episodes([(0, POOR, 0.0)] * failures + [(1, FAIR, fair_reward)] * 10_000)
     model.chance[0], lane = 0.5, model._cursors[0].lane

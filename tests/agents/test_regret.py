@@ -127,6 +127,17 @@ def test_adaptive_ots_mdp_explores_below_a_neglected_branch():
     assert max(late) < 0.2 / 2
 
 
+def test_adaptive_ots_mdp_retries_the_one_risky_move_in_a_sure_world():
+    """DeepSea's last move finds the treasure half of the time. Giving up costs 0.49 an episode."""
+    transitions, rewards = np.zeros((11, 11, 2, 11)), np.zeros((11, 11, 2))
+    for state, right in np.ndindex(11, 2):
+        transitions[:, state, right, np.clip(state + 2 * right - 1, 0, 9)] = 1
+    transitions[9, 9, 1, 9:], rewards[:, :, 0], rewards[10, 10] = 0.5, 0.001, 1
+    sea = TabularMDP(transitions, rewards, np.arange(11) == 0)
+    late = [late_regret(ots.AdaptiveOTSMDP, own_env(sea), 5000, 1000, seed) for seed in range(100)]
+    assert max(late) < 0.49 / 2
+
+
 def test_adaptive_ots_mdp_halves_psrl():
     ratios = [
         regrets(ots.AdaptiveOTSMDP, name, 10_000, 6).mean()

@@ -33,16 +33,16 @@ _TINY = float32(1e-15)  # keeps 0 / 0 away
 
 
 @kernel
-def deviation(z: Any, neglect: Any, traffic: Any, ceiling: Any) -> Any:
-    """Return a draw over a floor that rises with neglect, and faster in a busy state."""
-    slope = min(float32(0.5) + float32(1.5) * traffic, float32(1.4))
-    square = float32(0.6) + slope * log32(max(neglect, float32(1)))
+def deviation(z: Any, neglect: Any, importance: Any, ceiling: Any) -> Any:
+    """Return a draw over a floor that rises with neglect, and faster in an important state."""
+    slope = min(float32(0.5) + float32(1.5) * importance, float32(1.4))
+    square = float32(0.5) + slope * log32(max(neglect, float32(1)))
     return max(float32(0.4) * z, math.sqrt(min(square, ceiling)))
 
 
 @kernel
 def third_moment(pair: Pair) -> Any:
-    """Return that of the reward plus that of the next value, were each at one of its extremes."""
+    """Estimate the third central moment, as if reward and next value took only their extremes."""
     ahead = pair.mean - pair.reward
     of_reward = pair.reward_variance * (float32(1) - float32(2) * pair.reward)
     tilt = (pair.best_next - ahead) + (pair.worst_next - ahead)
@@ -62,20 +62,20 @@ class AdaptiveOTSMDP(MDPAgent):
     In episode k, for a pair with n of its state's N visits and a standard normal z,
 
         Q = mean + scale * x sqrt(doubt / n) (1 + x skewness / (2 sqrt(n)))
-        x = max(0.4 z, sqrt(min(0.6 + slope ln(neglect), max(7, 0.6 ln(k + 3)))))
+        x = max(0.4 z, sqrt(min(0.5 + slope ln(neglect), max(7, 0.6 ln(k + 3)))))
         slope = min(0.5 + 1.5 (traffic + 1 / S), 1.4)
         neglect = max(1, (N + k / S) / (4 n))
         doubt = variance + prior / n
-        prior = max(17 noise, w chance^2) (1 - reward)^2 ln(k + 3) / 9 + 3 w spread
+        prior = max(17 noise, w chance) (1 - reward)^2 ln(k + 3) / 9 + 3 w spread
 
     `skewness` is `third_moment` / doubt^1.5, kept within [0, 3]. `traffic` is the state's share of
     its step's visits, `spread` the variance of the next value averaged over those visits,
-    w = 0.25 + 14 / (S + 2), and `noise` the mean variance of a reward.
-    `chance` is the share of repeated pairs whose outcomes have varied, so a deterministic world
-    is explored once. An action that has always led to the same state may only have been unlucky,
-    and is played again while
+    w = 0.25 + 14 / (S + 2), and `noise` the mean variance of a reward. `chance` is the share of
+    repeated pairs whose outcomes have varied, so a deterministic world is explored once.
 
-        n max(1, -2.5 ln(1 - p)) < 1.7 + ln min(N, k) + 3 ln chance
+    An action that has always led to one state may only have been unlucky, and is played again while
+
+        n max(1, -2.5 ln(1 - p)) < 1.5 + ln min(N, k) + 3 ln chance
 
     where p is how often it would have to pay 1 and reach the best next state to be the best action.
     """
@@ -106,7 +106,7 @@ class AdaptiveOTSMDP(MDPAgent):
         sum_over_actions(stats, near)
         weight, fair_share = 0.25 + 14 / (stats.n_states + 2), 1 / stats.n_states
         age = log32(float32(outlook.episode + 3))
-        reward_weight = float32(max(17 * self.noise[0], weight * self.chance[0] ** 2) * age / 9)
+        reward_weight = float32(max(17 * self.noise[0], weight * self.chance[0]) * age / 9)
         ceiling = max(float32(7), float32(0.6) * age)
         per_visit = float32(len(stats.sums) / (stats.totals[STEPS] + 1))
         # A state that looks poor is avoided, so its own visits would never raise its floors.
@@ -136,7 +136,7 @@ class AdaptiveOTSMDP(MDPAgent):
         """Return an action that has earned another try; of several, that with least against it."""
         stats, layer, after = self.stats, layer_of(self.stats, step), self.stats.horizon - 1 - step
         stakes = min(state_visits(stats, layer, state), stats.totals[EPISODES] + 1)
-        least = 1.7 + log32(float32(stakes * self.chance[0] ** 3))
+        least = 1.5 + log32(float32(stakes * self.chance[0] ** 3))
         top = float32(1) + max(lane.values[after])
         margin = max(top - lane.values[after + 1, state], _TINY)
         for action in range(stats.n_actions):
