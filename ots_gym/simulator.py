@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ots_gym.compiled import entry_point, kernel
+from ots_gym.compiled import entry_point, kernel, prefetch
 from ots_gym.mdp import TabularMDP
 from ots_gym.sampling import bits_at, normal, reserve, uniform
 
@@ -17,6 +17,7 @@ _BERNOULLI, _GAUSSIAN = NOISES.index("bernoulli"), NOISES.index("gaussian")
 _BITS = 36  # of a share, which is a fixed-point number
 _WHOLE = 2**_BITS
 _SLOT = np.dtype([("share", "i8"), ("kept", "i4"), ("alias", "i4")])
+_CACHE_BYTES, _FEW_ACTIONS = 2**20, 8
 _ROW = np.dtype([("reward", "f8"), ("first_slot", "i4"), ("n_slots", "i4")])
 _STATUS = np.dtype(
     [
@@ -41,6 +42,7 @@ class Simulator(NamedTuple):
     noise_scale: float
     rows: np.ndarray  # one for each pair, then one for the initial distribution
     slots: np.ndarray
+    n_prefetched: int  # actions whose slots are fetched while the agent decides
     gaps: np.ndarray  # V* - Q*, flat [H, S, A]
     terminal: np.ndarray
     rng: np.ndarray
@@ -61,6 +63,7 @@ def new_simulator(mdp: TabularMDP, noise: str, noise_scale: float) -> Simulator:
         noise_scale,
         rows,
         slots,
+        mdp.n_actions if slots.nbytes > _CACHE_BYTES and mdp.n_actions <= _FEW_ACTIONS else 0,
         (solution.v[:-1, :, None] - solution.q).ravel(),
         mdp.terminal.copy(),
         np.zeros(1, np.uint64),
@@ -94,6 +97,8 @@ def take_step(simulator: Simulator, action: int) -> tuple[int, float, bool, floa
     status.episodes += terminated
     status.regret += regret
     status.reward += reward
+    if simulator.n_prefetched and not terminated:
+        _prefetch_slots(simulator, step + 1, next_state)
     return next_state, reward, terminated, regret
 
 
@@ -102,11 +107,25 @@ def _draw_state(simulator: Simulator, row: Any) -> int:
     if simulator.n_states == 1:
         return 0
     # Whole numbers and no branch: the next step waits for this, and could not predict it.
-    position = (
-        np.int64(bits_at(reserve(simulator.rng, 1), 0) >> np.uint64(64 - _BITS)) * row.n_slots
-    )
-    slot = simulator.slots[np.uint64(row.first_slot + (position >> _BITS))]
-    return slot.alias ^ ((slot.kept ^ slot.alias) & (((position & _WHOLE - 1) - slot.share) >> 63))
+    index, fraction = _position(row, reserve(simulator.rng, 1))
+    slot = simulator.slots[index]
+    return slot.alias ^ ((slot.kept ^ slot.alias) & ((fraction - slot.share) >> 63))
+
+
+@kernel
+def _position(row: Any, block: np.uint64) -> tuple[np.uint64, int]:
+    """Return the slot on which a block's first draw falls, and how far into it."""
+    position = np.int64(bits_at(block, 0) >> np.uint64(64 - _BITS)) * row.n_slots
+    return np.uint64(row.first_slot + (position >> _BITS)), position & _WHOLE - 1
+
+
+@kernel
+def _prefetch_slots(simulator: Simulator, step: int, state: int) -> None:
+    """The next draw is already fixed, so each action has only one slot that it could read."""
+    first = step * simulator.rows_per_step + state * simulator.n_actions
+    for action in range(simulator.n_prefetched):
+        row = simulator.rows[np.uint64(first + action)]
+        prefetch(simulator.slots, _position(row, simulator.rng[0])[0])  # type: ignore[call-arg]
 
 
 def _alias_tables(mdp: TabularMDP) -> tuple[np.ndarray, np.ndarray]:
