@@ -84,6 +84,16 @@ def test_states_follow_their_distribution(weights):
     assert np.all(np.abs(seen - 4000 * chances) <= 4.5 * np.sqrt(4000 * chances * (1 - chances)))
 
 
+def test_an_env_large_enough_to_prefetch_draws_the_same_states():
+    envs = [gym.make("OTS/SparseMDP-v0", n_states=60).unwrapped for _ in range(2)]
+    assert envs[0].simulator.n_prefetched == 3
+    envs[1].simulator = envs[1].simulator._replace(n_prefetched=0)
+    for seed in range(20):
+        assert envs[0].reset(seed=seed) == envs[1].reset(seed=seed)
+        for step in range(10):
+            assert envs[0].step(step % 3) == envs[1].step(step % 3)
+
+
 def test_gaussian_noise():
     env = gym.make("OTS/GaussianBandit-v0", means=[-3], noise_scale=2)
     rewards = [episode(env, seed)[1][1] for seed in range(3000)]

@@ -56,11 +56,12 @@ def test_occupancy_is_that_of_the_policy(model):
 
 
 @pytest.mark.filterwarnings("ignore:infinite horizon")
-@given(models())
-def test_backward_induction_agrees_with_quantecon(model):
+@pytest.mark.parametrize("horizon", [1, 2, 70])
+@given(model=models())
+def test_backward_induction_agrees_with_quantecon(model, horizon):
     transitions, rewards, _ = model
-    expected = their_backward_induction(DiscreteDP(rewards, transitions, 1.0), 70)[0]
-    assert backward_induction(transitions, rewards, 70).v == pytest.approx(expected, abs=1e-10)
+    expected = their_backward_induction(DiscreteDP(rewards, transitions, 1.0), horizon)[0]
+    assert backward_induction(transitions, rewards, horizon).v == pytest.approx(expected, abs=1e-10)
 
 
 @planners
