@@ -85,7 +85,7 @@ def take_step(simulator: Simulator, action: int) -> tuple[int, float, bool, floa
     """Play a valid action in a running episode. Return next state, reward, terminated, regret."""
     status = simulator.status[0]
     step, pair = status.step, status.state * simulator.n_actions + action
-    row = simulator.rows[np.uint64(step * simulator.rows_per_step + pair)]
+    row = _row(simulator, step, pair)
     regret = simulator.gaps[np.uint64(step * simulator.n_states * simulator.n_actions + pair)]
     next_state, reward = _draw_state(simulator, row), row.reward
     if simulator.noise == _BERNOULLI:
@@ -100,6 +100,11 @@ def take_step(simulator: Simulator, action: int) -> tuple[int, float, bool, floa
     if simulator.n_prefetched and not terminated:
         _prefetch_slots(simulator, step + 1, next_state)
     return next_state, reward, terminated, regret
+
+
+@kernel
+def _row(simulator: Simulator, step: int, pair: int) -> Any:
+    return simulator.rows[np.uint64(step * simulator.rows_per_step + pair)]
 
 
 @kernel
@@ -122,9 +127,8 @@ def _position(row: Any, block: np.uint64) -> tuple[np.uint64, int]:
 @kernel
 def _prefetch_slots(simulator: Simulator, step: int, state: int) -> None:
     """The next draw is already fixed, so each action has only one slot that it could read."""
-    first = step * simulator.rows_per_step + state * simulator.n_actions
     for action in range(simulator.n_prefetched):
-        row = simulator.rows[np.uint64(first + action)]
+        row = _row(simulator, step, state * simulator.n_actions + action)
         prefetch(simulator.slots, _position(row, simulator.rng[0])[0])  # type: ignore[call-arg]
 
 
