@@ -7,6 +7,7 @@ from gymnasium.spaces import Discrete
 from scipy.special import rel_entr
 
 import ots_agents as ots
+from ots_agents.engine.counts import EPISODES
 from support import kl
 
 START, POOR, FAIR, RICH = range(4)
@@ -93,6 +94,17 @@ def after_episodes(episodes):
         model.next_survey[0] = 0
         model.observe(state, number % 2, reward, state, False, True)
     return model
+
+
+@pytest.mark.parametrize(("episode", "square"), [(10**4, 7), (10**9, 0.6 * np.log(10**9))])
+def test_the_floor_of_a_neglected_action_stops_at_its_ceiling(episode, square):
+    # One failure against 20,000 rounds: with no ceiling x^2 would be over 12 and over 27.
+    model = ots.AdaptiveOTSMDP(observation_space=Discrete(1), action_space=Discrete(2), horizon=1)
+    model.observe(0, np.arange(20_000).clip(0, 1), np.zeros(20_000))
+    model.chance[0], model.stats.totals[EPISODES] = 0.5, episode - 1
+    model.act(0)
+    prior = (0.25 + 14 / 3) * 0.5 * np.log(episode + 3) / 9
+    assert model._cursors[0].lane.q[0, 0] == pytest.approx(np.sqrt(square * prior), rel=1e-4)
 
 
 def test_the_survey_counts_varied_pairs_and_their_variance():
