@@ -73,25 +73,29 @@ def _dense_rows(transitions: ArrayLike, pairs: tuple[int, ...]) -> tuple[Any, np
 
 
 @functools.cache
-def _compiled_sum_rows() -> Callable[[np.ndarray, np.ndarray], int]:
+def _compiled_sum_rows() -> Callable[[np.ndarray, np.ndarray], bool]:
     return entry_point(_sum_rows, np.empty((0, 0)), np.empty(0), sources=(Path(__file__),))
 
 
-def _sum_rows(rows: np.ndarray, sums: np.ndarray) -> int:
-    """Set `sums`, and count the negative or NaN entries in the same pass over memory."""
-    n_invalid = 0
-    for i in range(len(rows)):
-        sums[i], n_here = _sum_row(rows[i])
-        n_invalid += n_here
-    return n_invalid
+def _sum_rows(rows: np.ndarray, sums: np.ndarray) -> bool:
+    """Set `sums`, and return whether an entry may be negative or NaN, in one pass over memory."""
+    quarter, last, suspect = -(-len(rows) // 4), len(rows) - 1, False
+    for i in range(quarter):  # memory serves four distant streams faster than one
+        j, k, m = min(i + quarter, last), min(i + 2 * quarter, last), min(i + 3 * quarter, last)
+        sums[i], sums[j], sums[k], sums[m], bits = _sum_four(rows[i], rows[j], rows[k], rows[m])
+        suspect |= bits < 0 or math.isnan(sums[i] + sums[j] + sums[k] + sums[m])
+    return suspect
 
 
 @reduction
-def _sum_row(row: np.ndarray) -> tuple[float, int]:
-    total, n_invalid = 0.0, 0
-    for i in range(len(row)):
-        total, n_invalid = total + row[i], n_invalid + (not row[i] >= 0)
-    return total, n_invalid
+def _sum_four(a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray) -> tuple[Any, ...]:
+    """Return four sums, and the OR of all entries' bits, whose top one is the sign."""
+    totals, bits = (0.0, 0.0, 0.0, 0.0), 0
+    for i in range(len(a)):
+        totals = totals[0] + a[i], totals[1] + b[i], totals[2] + c[i], totals[3] + d[i]
+        for entry in (a[i], b[i], c[i], d[i]):
+            bits |= int(np.float64(entry).view(np.int64))
+    return *totals, bits
 
 
 def _sparse_rows(transitions: Any, pairs: tuple[int, ...]) -> tuple[Any, np.ndarray]:

@@ -71,6 +71,21 @@ def test_float32_rounding_is_accepted():
     assert mdp.solve().v[0] == pytest.approx(50, abs=1e-12)
 
 
+@pytest.mark.parametrize("n_states", [1, 3, 5, 18])
+@pytest.mark.parametrize("bad", [-1e-300, np.nan])
+def test_a_bad_probability_is_found_wherever_it_is(n_states, bad):
+    for state, after in itertools.product(range(n_states), repeat=2):
+        transitions = np.eye(n_states)[:, None]
+        transitions[state, 0, after] = bad
+        with pytest.raises(ValueError, match=rf"transitions\[{state}, 0, {after}\] = {bad}"):
+            TabularMDP(transitions, np.zeros((n_states, 1)), np.eye(n_states)[0], horizon=1)
+
+
+def test_negative_zero_is_a_probability():
+    mdp = TabularMDP([[[1, -0.0]], [[-0.0, 1]]], [[0], [1]], [1, 0], horizon=3)
+    assert mdp.solve().v[0].tolist() == [0, 3]
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
