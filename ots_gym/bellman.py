@@ -9,6 +9,8 @@ import numpy as np
 
 from ots_gym.compiled import entry_point
 
+ROUNDING = 1e-14  # of a backup, relative to the largest value
+
 
 def _back_up(
     expected: np.ndarray,

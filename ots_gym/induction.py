@@ -8,10 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ots_gym import checks
-from ots_gym.bellman import compiled_back_up
+from ots_gym.bellman import ROUNDING, compiled_back_up
 from ots_gym.transitions import transition_rows
-
-_ROUNDING = 1e-14  # of a backup, relative to the largest value
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +53,7 @@ class Dynamics:
         for step in reversed(range(self.horizon)):
             low, high, size = self._back_up(step, v[step + 1], q[step], v[step])
             # Once a backup adds the same to every state, up to rounding, so will the rest.
-            if step and self.stationary and high - low <= _ROUNDING * size:
+            if step and self.stationary and high - low <= ROUNDING * size:
                 gains = np.arange(step, 0, -1) * ((low + high) / 2)
                 q[:step], v[:step] = q[step] + gains[:, None, None], v[step] + gains[:, None]
                 q[:step, self.terminal] = v[:step, self.terminal] = 0.0

@@ -4,7 +4,6 @@ The discounted ones take `transitions` [S, A, S], or SciPy sparse [S * A, S], `r
 0 <= `gamma` < 1. They return v [S], q [S, A] and a greedy policy [S].
 """
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,12 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ots_gym import checks
-from ots_gym.bellman import compiled_back_up
+from ots_gym.bellman import ROUNDING
+from ots_gym.discounted import DiscountedMDP
 from ots_gym.induction import Dynamics, Solution
 from ots_gym.mdp import TabularMDP
-from ots_gym.transitions import distribution, transition_rows
+from ots_gym.transitions import distribution
 
-_EPSILON = np.finfo(float).eps
 _WARM_UP = 50  # sweeps times actions before policy iteration: about the cost of one evaluation
 
 
@@ -48,22 +47,19 @@ def value_iteration(
     gamma / (1 - gamma) above the new values. Stopping on that span, and returning the middle,
     takes far fewer sweeps than waiting for the change itself to vanish.
     """
-    model, tolerance = (
-        _Model(transitions, rewards, gamma),
-        checks.number("tolerance", tolerance, 1e-300),
-    )
-    reach = model.gamma / (1 - model.gamma)
+    model = DiscountedMDP.checked(transitions, rewards, gamma)
+    tolerance = checks.number("tolerance", tolerance, 1e-300)
     q, v = np.empty_like(model.rewards), model.rewards.max(axis=1)
     for _ in range(model.most_sweeps(tolerance)):
-        low, high = model.back_up(q, v)
-        if reach * (high - low) <= 2 * tolerance:
+        low, high, _ = model.back_up(q, v)
+        if model.reach * (high - low) <= 2 * tolerance:
             break
-    return model.solution(v + reach * (low + high) / 2)
+    return model.solution(model.extrapolate(v, low, high))
 
 
 def policy_iteration(transitions: Any, rewards: ArrayLike, gamma: float) -> Solution:
     """Evaluate and improve a policy until it is optimal. The values are exact up to rounding."""
-    model = _Model(transitions, rewards, gamma)
+    model = DiscountedMDP.checked(transitions, rewards, gamma)
     q, v = model.rewards.copy(), model.rewards.max(axis=1)
     for _ in range(min(4, _WARM_UP // model.n_actions)):
         model.back_up(q, v)
@@ -71,8 +67,8 @@ def policy_iteration(transitions: Any, rewards: ArrayLike, gamma: float) -> Solu
     seen = set()  # rounding could otherwise make tied policies take turns for ever
     while policy.tobytes() not in seen:
         seen.add(policy.tobytes())
-        greedy = model.solution(v := model.evaluate(policy))
-        improves = greedy.v > greedy.q[states, policy] + 16 * _EPSILON * np.abs(v).max()
+        greedy = model.solution(v := model.evaluate(policy, v))
+        improves = greedy.v > greedy.q[states, policy] + ROUNDING * np.abs(v).max()
         policy = np.where(improves, greedy.policy, policy)
     return Solution(greedy.q, v, policy)
 
@@ -86,7 +82,7 @@ def linear_program(
     """
     from scipy import optimize, sparse
 
-    model = _Model(transitions, rewards, gamma)
+    model = DiscountedMDP.checked(transitions, rewards, gamma)
     uniform = np.full(model.n_states, 1 / model.n_states)
     own_state = sparse.kron(sparse.eye_array(model.n_states), np.ones((model.n_actions, 1)))
     constraints = model.gamma * sparse.csr_array(model.rows) - own_state
@@ -106,50 +102,7 @@ def linear_program(
     # coefficients, so the values are taken from its policy rather than from its primal.
     measure = occupancy(uniform)
     policy = measure.argmax(axis=1)
-    v = model.evaluate(policy)
+    v = model.evaluate(policy, np.zeros(model.n_states))
     if initial is not None:
         measure = occupancy(distribution("initial", initial, model.n_states))
     return LinearProgramSolution(model.solution(v).q, v, policy, measure)
-
-
-class _Model:
-    """A checked discounted MDP."""
-
-    def __init__(self, transitions: Any, rewards: ArrayLike, gamma: float) -> None:
-        self.gamma = checks.number("gamma", gamma, 0, 1)
-        if self.gamma == 1:
-            raise ValueError("gamma must be below 1; for a finite horizon use backward_induction")
-        self.rewards = checks.float_array("rewards", rewards)
-        if self.rewards.ndim != 2 or self.rewards.size == 0:
-            raise ValueError(f"rewards must have shape [S, A], got {self.rewards.shape}")
-        self.n_states, self.n_actions = self.rewards.shape
-        self.rows = transition_rows(transitions, self.rewards.shape, copy=False)
-        self.terminal = np.zeros(self.n_states, bool)
-
-    def back_up(self, q: np.ndarray, v: np.ndarray) -> tuple[float, float]:
-        """Set q from v, and then v from q. Return the least and greatest change in v."""
-        expected = self.rows.dot(v)
-        return compiled_back_up()(expected, self.rewards, self.gamma, self.terminal, v, q, v)[:2]
-
-    def solution(self, v: np.ndarray) -> Solution:
-        """Return what one more backup makes of `v`."""
-        q, v = np.empty_like(self.rewards), v.copy()
-        self.back_up(q, v)
-        return Solution(q, v, q.argmax(axis=1))
-
-    def evaluate(self, policy: np.ndarray) -> np.ndarray:
-        pairs = np.arange(self.n_states) * self.n_actions + policy
-        system, rewards = self.rows[pairs] * -self.gamma, self.rewards.ravel()[pairs]
-        if isinstance(system, np.ndarray):
-            system.flat[:: self.n_states + 1] += 1
-            return np.linalg.solve(system, rewards)
-        from scipy.sparse import eye_array, linalg
-
-        return linalg.spsolve((system + eye_array(self.n_states)).tocsc(), rewards)
-
-    def most_sweeps(self, tolerance: float) -> int:
-        """Return how many sweeps the contraction needs at worst, in case rounding hides the end."""
-        spread = self.rewards.max() - self.rewards.min()
-        if self.gamma == 0 or spread == 0:
-            return 1
-        return max(1, math.ceil(math.log(tolerance * (1 - self.gamma) / spread, self.gamma)))

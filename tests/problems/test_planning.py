@@ -31,6 +31,19 @@ def test_planners_agree_with_quantecon(planner, model, as_sparse):
     assert solution.q[range(len(rewards)), solution.policy] == pytest.approx(expected, abs=1e-7)
 
 
+@pytest.mark.parametrize("gamma", [0, 0.5, 0.999])
+@pytest.mark.parametrize("staying", [0, 0.99], ids=["mixing fast", "mixing slowly"])
+@pytest.mark.parametrize("layout", [np.array, lambda p: sparse.csr_array(p.reshape(300, 150))])
+def test_policy_iteration_is_exact_on_many_states(gamma, staying, layout):
+    rng = np.random.default_rng(0)
+    moves, rewards = rng.dirichlet(np.ones(150), (150, 2)), rng.normal(size=(150, 2))
+    transitions = (1 - staying) * moves + staying * np.eye(150)[:, None]
+    expected = DiscreteDP(rewards, transitions, gamma).solve("policy_iteration")
+    solution = policy_iteration(layout(transitions), rewards, gamma)
+    assert solution.v == pytest.approx(expected.v, rel=1e-11)
+    assert (solution.policy == expected.sigma).all()
+
+
 @planners
 @pytest.mark.parametrize("reward", [0, 2])
 def test_ties(planner, reward):
