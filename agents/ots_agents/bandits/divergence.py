@@ -7,7 +7,6 @@ import numpy as np
 
 from ots_agents.bandits.base import BanditAgent
 from ots_agents.engine.counts import REWARD_MEAN
-from ots_agents.engine.pair import Pair
 from ots_gym.compiled import kernel
 
 _TOLERANCE = 1e-7
@@ -39,6 +38,13 @@ def kl_upper_bound(p: float, budget: float) -> float:
     return q
 
 
+class LeaderLane(NamedTuple):
+    """A lane that notes the mean to measure this round's arms against."""
+
+    rng: np.ndarray
+    best_mean: np.ndarray
+
+
 class KLUCB(BanditAgent):
     """The largest mean q that the data allow: n kl(mean, q) <= ln t.
 
@@ -50,18 +56,22 @@ class KLUCB(BanditAgent):
     _bounded_rewards = True
     _mdp_counterpart = "UCBVI"
 
+    def new_lane(self, rng: np.ndarray) -> Any:
+        return LeaderLane(rng, np.zeros(1))
+
     def draw(self, lane: Any) -> None:
-        pass
+        lane.best_mean[0] = 0
 
-    def rule(self, pair: Pair) -> Any:
-        return kl_upper_bound(np.float64(pair.mean), math.log(pair.episode) / max(pair.visits, 1))
-
-
-class LeaderLane(NamedTuple):
-    """A lane that notes the best mean."""
-
-    rng: np.ndarray
-    best_mean: np.ndarray
+    def score(self, lane: Any, step: int, state: int, action: int) -> Any:
+        arm, best = self.arm(action, 0.0), lane.best_mean[0]
+        if arm.visits == 0:
+            return math.inf
+        mean, budget = np.float64(arm.mean), math.log(arm.episode) / arm.visits
+        if mean < best and kl(mean, best) > budget:  # beaten already, so its q is not needed
+            return -math.inf
+        bound = kl_upper_bound(mean, budget)
+        lane.best_mean[0] = max(best, bound - 10 * _TOLERANCE)  # ties must get through
+        return bound
 
 
 class IMED(BanditAgent):
