@@ -122,6 +122,14 @@ def test_agent_and_env_do_not_share_a_stream():
     assert model.q_values.ravel() == pytest.approx([0.5, 0.5], abs=0.02)
 
 
+def test_only_a_change_that_compiled_code_can_see_renews_the_program():
+    model = OTSMDP("MlpPolicy", SPARSE, seed=0).learn(10)
+    program, model.verbose = model._program, 0
+    assert model.learn(10)._program is program
+    model.sigma = np.float32(2)
+    assert model._program.agent.sigma == 2
+
+
 def test_counts_stay_exact_past_two_to_the_24():
     env, n = gym.make("OTS/SparseMDP-v0", n_states=1, n_actions=1, horizon=2), 2**24 + 11
     model = OTSMDP("MlpPolicy", env).learn(2 * n)

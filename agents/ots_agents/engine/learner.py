@@ -12,7 +12,7 @@ from ots_agents.engine.counts import STEPS, Counts, fits, new_counts, with_room
 from ots_agents.engine.hooks import Hooks
 from ots_agents.engine.pooling import Audit
 from ots_agents.engine.program import Program
-from ots_agents.engine.settings import checked_settings, defaults
+from ots_agents.engine.settings import annotations, checked_settings, defaults
 from ots_gym import checks
 from ots_gym.sampling import new_rng
 
@@ -66,7 +66,7 @@ class Learner(Hooks):
     def __setattr__(self, name: str, value: Any) -> None:
         if name in defaults(type(self)):  # `setup` has already worked constants out from it
             raise AttributeError(f"{name} is fixed: pass it to the constructor, or to load")
-        if not name.startswith("_"):
+        if name in annotations(type(self)):
             vars(self).pop("_program", None)  # its snapshot may hold the old value
         super().__setattr__(name, value)
 
