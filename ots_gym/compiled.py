@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core.compiler import Compiler
 from numba.extending import intrinsic, register_jitable
@@ -19,6 +20,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Without fastmath it rounds alike wherever it is inlined, so every loop gives the same run.
 KERNEL_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "forceinline": True}
 _KERNEL_FILES = ("compiled.py", "sampling.py", "simulator.py")
+_ENTRY_POINTS: dict[Any, Callable[..., Any]] = {}
 
 
 def kernel(function: Function) -> Function:
@@ -75,7 +77,20 @@ def entry_point(
     these types. The code is cached on disk until this package's kernels or a file in `sources`
     change, or not at all if `sources` is None.
     """
-    return _compile(function, tuple(map(_type_of, arguments)), sources, nogil)
+    key = function, _outline(arguments), sources, nogil
+    if key not in _ENTRY_POINTS:
+        _ENTRY_POINTS[key] = _compile(function, tuple(map(_type_of, arguments)), sources, nogil)
+    return _ENTRY_POINTS[key]
+
+
+def _outline(argument: Any) -> Any:
+    """Return all that `_type_of` depends on. It is several times quicker to make and to hash."""
+    if type(argument) is np.ndarray:
+        return argument.dtype, argument.ndim, argument.flags.num
+    if isinstance(argument, tuple):
+        constants = (getattr(argument, name) for name in getattr(argument, "switches", ()))
+        return type(argument), *constants, *map(_outline, argument)
+    return numba.typeof(argument)
 
 
 def _type_of(argument: Any) -> Any:

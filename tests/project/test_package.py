@@ -1,10 +1,13 @@
+import collections
 import os
 import shutil
 from pathlib import Path
 
+import numpy as np
+
 import ots_agents
 import ots_gym
-from support import run_python
+from support import call, run_python
 
 LEARN = "print(ots_agents.OTS('MlpPolicy', 'OTS/Bandit5-v0').learn(100).counts.sum())"
 
@@ -37,6 +40,25 @@ def test_a_read_only_install_and_home_still_learn(tmp_path):
     code = f"import ots_agents; {LEARN}; print(ots_agents.__file__)"
     output = run_python(code, cwd=tmp_path, env=variables).splitlines()
     assert output == ["100", str(tmp_path / "ots_agents" / "__init__.py")]
+
+
+def test_each_kind_of_array_gets_its_own_code():
+    def last(parts):
+        return parts[0].flat[parts[0].size - 1] + parts[1]
+
+    table = np.arange(6.0).reshape(2, 3)
+    for array in (table, table.astype(np.int32), table[:, ::2], table[1], table.T):
+        for extra in (1, 0.5, True):
+            assert call(last, (array, extra)) == 5 + extra
+
+
+def test_each_value_of_a_switch_gets_its_own_code():
+    def read(settings):
+        return 10 if settings.on else 20
+
+    settings = collections.namedtuple("Settings", "on")
+    settings.switches = {"on"}
+    assert [call(read, settings(on)) for on in (True, False, 1, 0)] == [10, 20, 10, 20]
 
 
 def test_compiled_code_is_reused_until_any_of_its_files_changes(tmp_path):
