@@ -167,7 +167,7 @@ def peers(options: argparse.Namespace) -> Iterator[Row]:
             min(rlberry("QL", 5), rlberry("SARSA", 5)),
         )
     warnings.filterwarnings("ignore", "infinite horizon")
-    for n_states, n_actions in ((10, 3), (500, 10), (2000, 2)):
+    for n_states, n_actions in ((10, 3), (200, 50), (500, 10), (2000, 2)):
         rng = np.random.default_rng(0)
         p, r = (
             rng.dirichlet(np.full(n_states, 0.1), (n_states, n_actions)),
@@ -195,9 +195,14 @@ def doors(options: argparse.Namespace) -> Iterator[Row]:
         for _ in range(n):
             model.predict(0, deterministic=deterministic)
 
+    def single_steps(model: Any, n: int) -> None:
+        for _ in range(n):
+            model.learn(1, reset_num_timesteps=False)
+
     yield (
         "Agent",
         "`learn`",
+        "`learn(1)`",
         "large",
         "`Monitor`",
         "callback",
@@ -215,6 +220,7 @@ def doors(options: argparse.Namespace) -> Iterator[Row]:
         )
         times = [
             per_call(new(env_id).learn, 20_000),
+            per_call(partial(single_steps, new(env_id)), 2000),
             per_call(new(large).learn, 2000),
             per_call(new(Monitor(gym.make(env_id))).learn, 2000),
             per_call(partial(new(env_id).learn, callback=lambda *_: True), 2000),
