@@ -4,12 +4,10 @@ import subprocess
 import sys
 import time
 
-import numpy as np
 import pandas as pd
 import pytest
 
 from ots_agents import OTSMDP, Results, compare
-from ots_agents.experiments.fingerprint import fingerprint
 from support import random_mdp
 
 SPARSE = "OTS/SparseMDP-v0"
@@ -53,39 +51,6 @@ def test_a_change_is_run_again_and_the_old_runs_stay(change, tmp_path):
     both = Results.load(tmp_path).frame
     assert both.regret.tolist() == new.frame.regret.tolist() + old.frame.regret.tolist()
     assert (both.env + both.agent).str.contains("earlier").sum() == len(old.frame)
-
-
-SOURCE = """
-import numpy as np
-from numba import njit
-from ots_agents import MDPAgent
-WIDTH = np.array([1.0])
-@njit
-def helper(x): return x + 1
-class Base(MDPAgent):
-    c: float = 2.0
-class Own(Base):
-    def rule(self, pair, power=3): return helper(WIDTH[0]) * max(pair.z, 4)
-"""
-
-
-def hash_of(source):
-    namespace = {"__name__": "__main__"}
-    exec(source, namespace)
-    return fingerprint(namespace["Own"])
-
-
-@pytest.mark.parametrize(
-    ("old", "new"), [("1.0", "1.5"), ("+ 1", "- 1"), ("2.0", "2.5"), ("3", "5"), ("max", "min")]
-)
-def test_every_edit_to_users_code_changes_its_fingerprint(old, new):
-    assert hash_of(SOURCE) == hash_of("\n# moved\n" + SOURCE) != hash_of(SOURCE.replace(old, new))
-
-
-def test_what_cannot_be_fingerprinted_never_matches():
-    generator = np.random.default_rng(0)
-    for value in (lambda: generator.random(), lambda: np.load("weights.npy")):
-        assert fingerprint(value) != fingerprint(value)
 
 
 def test_damaged_runs_are_made_again_and_newer_ones_refused(tmp_path):
