@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from decimal import Decimal
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 MAX_ENTRIES = 2**27  # of any one table: 1 GB of float64
+MAX_BYTES = 4 * 10**9  # that building any one thing may take
 
 
 def whole_number(name: str, value: Any, least: int = 1) -> int:
@@ -65,6 +67,16 @@ def horizon(value: Any, n_states: int, n_actions: int) -> int:
     steps = whole_number("horizon", value)
     table_size("horizon x states x actions", steps, n_states, n_actions)
     return steps
+
+
+def memory(what: str, n_bytes: float) -> None:
+    """Refuse to build `what` if it takes too many bytes at its peak. Call it before allocating."""
+    if n_bytes > MAX_BYTES:
+        gigabytes = Decimal(int(n_bytes)) / 10**9  # a float could overflow
+        raise ValueError(
+            f"the problem is too large: {what} would take about {gigabytes:.3g} GB, "
+            f"over the limit of {MAX_BYTES / 10**9:g} GB"
+        )
 
 
 def table_size(what: str, *sizes: int) -> None:

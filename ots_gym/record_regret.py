@@ -6,7 +6,7 @@ import gymnasium as gym
 
 from ots_gym.env import TabularEnv
 from ots_gym.mdp import TabularMDP
-from ots_gym.toy_text import time_limit
+from ots_gym.wrappers import time_limit
 
 
 class RecordRegret(gym.wrappers.TimeLimit):

@@ -6,6 +6,7 @@ import gymnasium as gym
 import numpy as np
 
 from ots_gym import checks
+from ots_gym.wrappers import time_limit
 
 
 def read_table(env: gym.Env, horizon: int | None) -> dict[str, Any]:
@@ -44,13 +45,3 @@ def read_table(env: gym.Env, horizon: int | None) -> dict[str, Any]:
         "horizon": horizon,
         "terminal": [n_states],
     }
-
-
-def time_limit(env: gym.Env) -> int | None:
-    """Return the shortest time limit among an env's wrappers."""
-    limits = []
-    while isinstance(env, gym.Wrapper):
-        if isinstance(env, gym.wrappers.TimeLimit):
-            limits.append(env._max_episode_steps)
-        env = env.env
-    return min(limits, default=None)
