@@ -1,19 +1,22 @@
 """The envs and agents of a comparison, from the many forms in which users may give them."""
 
+import contextlib
+import copy
 import functools
 import inspect
 import os
 import sys
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.envs.registration import EnvSpec
+from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from ots_agents.engine.settings import checked_settings, defaults
+from ots_agents.experiments.instances import seeded_entropy
 from ots_agents.experiments.names import find_agent, find_env
 from ots_agents.shell.agent import Agent
 from ots_gym import RecordRegret, TabularEnv, TabularMDP
@@ -28,6 +31,8 @@ class EnvEntry:
     label: str
     spec: EnvSpec
     arguments: dict[str, Any]
+    takes_seed: bool = False  # as `instance_seed`
+    digests: dict[int, str] = field(default_factory=dict)  # of users' problems, by seed
 
     @property
     def is_ours(self) -> bool:
@@ -37,12 +42,27 @@ class EnvEntry:
     def build(self, seed: int) -> Any:
         """Make the instance for a seed, with `mdp` and cumulative regret and reward on it."""
         arguments = dict(self.arguments)
-        if not self.is_ours:
-            return _with_regret(self.spec, arguments)
-        if self.spec.id != _OWN_MDP:
+        if self.takes_seed:
             arguments.setdefault("instance_seed", seed)
+        if not self.is_ours:
+            return self._build_users(seed, arguments)
         env = gym.make(self.spec, **arguments)
         return _shuffle_arms(env, seed) if isinstance(env, TabularEnv) and env.is_bandit else env
+
+    def _build_users(self, seed: int, arguments: dict[str, Any]) -> Any:
+        import joblib
+
+        if seed not in self.digests and self.digests:
+            self.build(next(iter(self.digests))).close()  # a worker must agree with its caller
+        env = _with_regret(self.spec, copy.deepcopy(arguments), seed)
+        digest = joblib.hash(env.get_wrapper_attr("mdp"))
+        if self.digests.setdefault(seed, digest) != digest:
+            env.close()
+            raise ValueError(
+                f"{self.label} is another problem each time that it is made, so agents cannot be "
+                "compared on it: let it take `instance_seed`, and draw its problem from that alone"
+            )
+        return env
 
 
 @dataclass(frozen=True)
@@ -136,7 +156,30 @@ def _env_entry(env: Any, arguments: dict[str, Any]) -> EnvEntry:
         raise TypeError(f"an env must be an id, a TabularMDP or an .npz file, got {env!r}")
     if isinstance(arguments.get("mdp"), str | os.PathLike):  # workers may not see the file
         arguments["mdp"] = TabularMDP.load(Path(arguments["mdp"]).expanduser())
-    return EnvEntry(label, gym.spec(env), arguments)
+    entry = _with_instance_seed(EnvEntry(label, gym.spec(env), arguments))
+    if not entry.is_ours:
+        for _ in range(2):  # the second must be like the first
+            entry.build(0).close()
+    return entry
+
+
+def _with_instance_seed(entry: EnvEntry) -> EnvEntry:
+    seeded, parameters = replace(entry, takes_seed=True, digests={}), _parameters(entry.spec)
+    if "instance_seed" in (*parameters, *entry.spec.kwargs):
+        return seeded
+    if any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
+        # Only trying shows where **kwargs lead. A fault of another kind is raised again without it.
+        with contextlib.suppress(Exception):
+            seeded.build(0).close()
+            return seeded
+    return entry
+
+
+def _parameters(spec: EnvSpec) -> Mapping[str, inspect.Parameter]:
+    creator: Any = spec.entry_point
+    return inspect.signature(
+        load_env_creator(creator) if isinstance(creator, str) else creator
+    ).parameters
 
 
 def _agent_entry(agent: Any, arguments: dict[str, Any]) -> AgentEntry:
@@ -172,10 +215,14 @@ def brief(value: Any) -> Any:
     return text if len(text) <= 60 else f"{text[:57]}..."
 
 
-def _with_regret(spec: EnvSpec, arguments: dict[str, Any]) -> Any:
-    if horizon := arguments.pop("horizon", None):
+def _with_regret(spec: EnvSpec, arguments: dict[str, Any], seed: int) -> Any:
+    parameters = _parameters(spec)  # imports the env's module before anything is seeded
+    if horizon := arguments.get("horizon"):
         arguments["max_episode_steps"] = horizon
-    env = gym.make(spec, **arguments)
+    if "horizon" not in (*parameters, *spec.kwargs):
+        arguments.pop("horizon", None)
+    with seeded_entropy(seed):
+        env = gym.make(spec, **arguments)
     return env if isinstance(env.unwrapped, TabularEnv) else RecordRegret(env)
 
 
