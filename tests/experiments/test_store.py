@@ -1,8 +1,8 @@
 import functools
 import json
+import signal
 import subprocess
 import sys
-import time
 
 import pandas as pd
 import pytest
@@ -66,16 +66,27 @@ def test_damaged_runs_are_made_again_and_newer_ones_refused(tmp_path):
         Results.load(tmp_path / "elsewhere")
 
 
+KILLED_AFTER_TWO_RUNS = """
+import os, signal
+from ots_agents.cli import main
+from ots_agents.experiments.store import Store
+
+def save_then_die(store, *run, save=Store.save):
+    save(store, *run)
+    if len(list(store.folder.glob("runs/*.json"))) == 2:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+Store.save = save_then_die
+main()
+"""
+
+
 def test_a_killed_comparison_resumes_to_the_same_table(tmp_path):
-    command = [sys.executable, "-m", "ots_agents.cli", "compare", "--agents", "OTSMDP"]
-    command += ["--episodes", "3e5", "--seeds", "12", "--jobs", "1", "--out", tmp_path]
-    with subprocess.Popen(command) as process:
-        while process.poll() is None and len(stored(tmp_path)) < 2:
-            time.sleep(0.01)
-        process.kill()
+    command = ["compare", "--agents", "OTSMDP", "--episodes", "30", "--seeds", "5", "--jobs", "1"]
+    command += ["--out", tmp_path]
+    killed = subprocess.run([sys.executable, "-c", KILLED_AFTER_TWO_RUNS, *command])
     before = stored(tmp_path)
-    assert 2 <= len(before) < 12
-    subprocess.run(command, check=True)
+    assert (killed.returncode, len(before)) == (-signal.SIGKILL, 2)
+    subprocess.run([sys.executable, "-m", "ots_agents.cli", *command], check=True)
     assert before.items() < stored(tmp_path).items()
-    unbroken = run(SPARSE, OTSMDP, n_episodes=3e5, seeds=12)
-    pd.testing.assert_frame_equal(Results.load(tmp_path).frame, unbroken.frame)
+    pd.testing.assert_frame_equal(Results.load(tmp_path).frame, run(SPARSE, OTSMDP, seeds=5).frame)

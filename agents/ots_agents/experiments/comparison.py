@@ -62,7 +62,7 @@ def compare(
     if store is not None:
         _add_keys(runs, jobs)
         store.begin(runs)
-        outcomes = [store.measurements(run) for run in runs]
+        outcomes = [store.measurements(run, episodes) for run in runs]
     pending = {number: job for number, job in enumerate(jobs) if outcomes[number] is None}
     for number, outcome in _run_all(pending, n_jobs, progress_bar):
         outcomes[number] = outcome

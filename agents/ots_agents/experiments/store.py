@@ -1,22 +1,23 @@
 """A folder of results: each run once, and a list for each comparison. See docs/formats.md."""
 
+import contextlib
 import functools
 import importlib.metadata
 import json
 import platform
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from ots_agents.experiments import records
+from ots_agents.experiments.records import Damaged, Record, member
 from ots_agents.files import replacing
 
 VERSION = 1
 _LIBRARIES = ("ots-gym", "gymnasium", "numpy", "numba", "scipy", "stable-baselines3", "torch")
-_MEASURED = {"episode", "regret", "mean_return", "seconds", "optimal_return", "lai_robbins"}
-
-Record = dict[str, Any]
+_IDENTITY = ("key", "env_key", "agent_key", "seed")
 
 
 class Store:
@@ -27,7 +28,7 @@ class Store:
 
     def begin(self, runs: list[Record]) -> None:
         """List the runs of a new comparison, and warn if a label has changed its meaning."""
-        earlier = next(self._comparisons(), [])
+        earlier = next((listed for _, listed in self._comparisons()), [])
         if earlier == runs:
             return
         keys = {(run["env"], run["agent"], run["seed"]): run["key"] for run in earlier}
@@ -47,49 +48,114 @@ class Store:
         content = {"run": run, "versions": _versions(), "measurements": measurements}
         self._write(f"runs/{run['key']}.json", content)
 
-    def measurements(self, run: Record) -> Record | None:
-        """Return what a run measured, if it is stored."""
-        path = self.folder / "runs" / f"{run['key']}.json"
-        content = self._read(path, "measurements") if path.exists() else None
-        return content if content and content.keys() >= _MEASURED else None
+    def measurements(self, run: Record, episodes: Sequence[int] | None = None) -> Record | None:
+        """Return what a run measured, if it is stored intact, and at `episodes` if given."""
+        path = self._path(run)
+        with _left_out_if_damaged(path):
+            if path.exists():
+                own, measured = _read_run(path)
+                _check_identity(own, run, "the run that was asked for")
+                if episodes is not None:
+                    member(measured, "episode", lambda stored: stored == list(episodes))
+                return measured
+        return None
 
     def finished_runs(self) -> list[Record]:
-        """Return every stored run, under the labels of the last comparison that listed it."""
-        runs: list[Record] = []
-        meanings: dict[tuple[str, ...], list[str]] = {}
+        """Return every intact run, under the labels of the last comparison that listed it."""
+        runs: dict[tuple[str, str, int], Record] = {}
+        meanings: dict[tuple[str, ...], list[Any]] = {}
+        first_on: dict[str, Record] = {}
 
-        def label(run: Record, kind: str, *scope: str) -> str:
-            versions = meanings.setdefault((kind, run[kind], *scope), [])
-            if run[f"{kind}_key"] not in versions:
-                versions.append(run[f"{kind}_key"])
-            age = versions.index(run[f"{kind}_key"])
-            return f"{run[kind]} (earlier {age})" if age else run[kind]
+        def label(text: str, meaning: Any, *scope: str) -> str:
+            versions = meanings.setdefault((text, *scope), [])
+            if meaning not in versions:
+                versions.append(meaning)
+            age = versions.index(meaning)
+            return f"{text} (earlier {age})" if age else text
 
-        for comparison in self._comparisons():
-            listed = {run["key"] for run in runs}
-            for run in comparison:
-                if run["key"] not in listed and (measured := self.measurements(run)):
-                    env = label(run, "env")
-                    runs.append(run | measured | {"env": env, "agent": label(run, "agent", env)})
-        return runs
+        for run in self._listed_runs():
+            first = first_on.setdefault(run["env_key"], run)
+            if run["episode"] != first["episode"]:
+                warnings.warn(
+                    f"{self._path(run)} or {self._path(first)} is damaged: 'episode' differs "
+                    "between them, so they are shown apart",
+                    stacklevel=3,
+                )
+            env = label(run["env"], (run["env_key"], run["episode"]))
+            agent = label(run["agent"], run["agent_key"], env)
+            kept = runs.setdefault((env, agent, run["seed"]), run | {"env": env, "agent": agent})
+            with _left_out_if_damaged(self._path(run)):
+                if kept["key"] != run["key"]:
+                    raise Damaged(f"its 'seed' and labels are those of {self._path(kept)}")
+        return list(runs.values())
 
-    def _comparisons(self) -> Iterator[list[Record]]:
+    def _listed_runs(self) -> Iterator[Record]:
+        """Yield runs as comparisons list them, newest first, then the rest as their files do."""
+        unlisted: dict[str, tuple[Record, Record]] = {}
+        for path in sorted(self.folder.glob("runs/[!.]*.json")):
+            with _left_out_if_damaged(path):
+                unlisted[path.stem] = _read_run(path)
+        for path, comparison in self._comparisons():
+            waiting = {
+                run["key"]: unlisted[run["key"]] for run in comparison if run["key"] in unlisted
+            }
+            for run in (run for run in comparison if run["key"] in waiting):
+                own, measured = waiting[run["key"]]
+                with _left_out_if_damaged(path, "one of its 'runs'"):
+                    _check_identity(run, own, str(self._path(run)))
+                    unlisted.pop(run["key"], None)
+                    yield run | measured
+        yield from (own | measured for own, measured in unlisted.values())
+
+    def _comparisons(self) -> Iterator[tuple[Path, list[Record]]]:
         for path in sorted(self.folder.glob("comparisons/[0-9]*.json"), reverse=True):
-            yield self._read(path, "runs") or []
+            listed, runs = [], []
+            with _left_out_if_damaged(path):
+                listed = member(_read(path), "runs", records.is_list)
+            for run in listed:
+                with _left_out_if_damaged(path, "one of its 'runs'"):
+                    runs.append(records.checked_run(run))
+            yield path, runs
+
+    def _path(self, run: Record) -> Path:
+        return self.folder / "runs" / f"{run['key']}.json"
 
     def _write(self, name: str, content: Record) -> None:
         with replacing(self.folder / name) as file:
             file.write(json.dumps({"version": VERSION, **content}).encode())
 
-    def _read(self, path: Path, field: str) -> Any:
-        try:
-            content = json.loads(path.read_bytes())
-            if content["version"] <= VERSION:
-                return content[field]
-        except (ValueError, KeyError, TypeError):
-            warnings.warn(f"{path} is damaged, and is left out", stacklevel=2)
-            return None
-        raise ValueError(f"{path} has a format newer than this release reads: upgrade ots-gym")
+
+@contextlib.contextmanager
+def _left_out_if_damaged(path: Path, part: str = "it") -> Iterator[None]:
+    try:
+        yield
+    except Damaged as error:
+        warnings.warn(f"{path} is damaged, and {part} is left out: {error}", stacklevel=3)
+
+
+def _read(path: Path) -> Any:
+    if not path.is_file():  # reading a pipe would never return
+        raise Damaged("it is not a file")
+    try:
+        content = json.loads(path.read_bytes())
+    except (ValueError, OSError, RecursionError) as error:
+        raise Damaged(f"it cannot be read as JSON ({error})") from None
+    if member(content, "version", records.is_count) > VERSION:
+        raise ValueError(f"{path} has a 'version' newer than this release reads: upgrade ots-gym")
+    return content
+
+
+def _read_run(path: Path) -> tuple[Record, Record]:
+    content = _read(path)
+    run = records.checked_run(member(content, "run", records.is_object))
+    member(run, "key", lambda key: key == path.stem)
+    return run, records.checked_measurements(member(content, "measurements", records.is_object))
+
+
+def _check_identity(run: Record, other: Record, where: str) -> None:
+    for name in _IDENTITY:
+        if run[name] != other[name]:
+            raise Damaged(f"{name!r} is {run[name]!r}, but {other[name]!r} in {where}")
 
 
 @functools.cache
