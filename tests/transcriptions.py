@@ -123,6 +123,20 @@ def ubev(x):
     return q, q.max(axis=1)
 
 
+def gittins_by_retirement(a, b, gamma, depth=600):
+    """Bisect for the sure reward that is as good as one more pull of a Beta(a, b) coin."""
+    low, high = 0, 1
+    for _ in range(16):
+        sure = (low + high) / 2
+        value = (a + np.arange(depth + 1)) / (a + b + depth) / (1 - gamma)
+        for pulls in reversed(range(depth)):
+            value = np.maximum(value, sure / (1 - gamma))
+            mean = (a + np.arange(pulls + 1)) / (a + b + pulls)
+            value = mean + gamma * (mean * value[1:] + (1 - mean) * value[:-1])
+        low, high = (sure, high) if value[0] > sure / (1 - gamma) else (low, sure)
+    return sure
+
+
 # Agent, settings and formula. A small scale brings capped rules below their caps.
 THEORY = [
     ("TSMDP", {}, thompson(-np.inf, np.sqrt(S * H))),

@@ -52,3 +52,18 @@ def test_grid_world_slips_and_holes():
 def test_a_random_grid_has_a_shortest_path(seed):
     mdp = gym.make("OTS/GridWorld-v0", size=9, slip=0, instance_seed=seed).mdp
     assert mdp.solve().v[0, 0] == 36 - 16
+
+
+def test_river_swim_has_its_current():
+    swim = gym.make("OTS/RiverSwim-v0", n_states=3).mdp.transitions[0, :, 1]
+    np.testing.assert_allclose(swim, [[0.4, 0.6, 0], [0.05, 0.6, 0.35], [0, 0.4, 0.6]])
+
+
+def test_garnet_is_uniform_on_the_simplex():
+    mdp = gym.make("OTS/Garnet-v0", n_states=200, n_actions=10, horizon=1).mdp
+    assert (mdp.transitions**2).sum(axis=-1).mean() == pytest.approx(2 / (3 + 1), abs=0.01)
+
+
+def test_a_random_grid_has_holes_in_a_tenth_of_the_cells_off_its_path():
+    mdp = gym.make("OTS/GridWorld-v0", size=60, horizon=1).mdp
+    assert mdp.terminal.sum() == pytest.approx((60**2 - 119) / 10, abs=55)  # 3 deviations
