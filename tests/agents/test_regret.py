@@ -1,4 +1,8 @@
-"""Regret against independent implementations, and against what the docs promise."""
+"""Regret against independent implementations, and against what the docs promise.
+
+`python tests/plain_agents.py` prints the reference figures, but for two that were measured on the
+same problem with other libraries: statisticalrl's IMED (101 ± 4) and SMPyBandits' klUCB (172 ± 11).
+"""
 
 import gymnasium as gym
 import numpy as np
@@ -31,12 +35,12 @@ def late_regret(agent, env, n_episodes, n_last, seed=0, **settings):
 @pytest.mark.parametrize(
     ("agent", "settings", "expected", "tolerance"),
     [
-        (ots.UCB1, {}, 1845, 0.03),
-        (ots.TS, {}, 925, 0.03),
-        (ots.OTS, {}, 866, 0.03),
-        (ots.OTSPlus, {}, 1479, 0.03),
-        (ots.OTSPlus, {"c": 3}, 2447, 0.03),
-        (ots.BetaTS, {}, 110, 0.06),
+        (ots.UCB1, {}, 1850, 0.03),
+        (ots.TS, {}, 933, 0.03),
+        (ots.OTS, {}, 870, 0.03),
+        (ots.OTSPlus, {}, 1481, 0.03),
+        (ots.OTSPlus, {"c": 3}, 2448, 0.03),
+        (ots.BetaTS, {}, 112, 0.06),
         (ots.IMED, {}, 101, 0.06),
         (ots.KLUCB, {}, 172, 0.06),
     ],
@@ -48,7 +52,7 @@ def test_bandit10_matches_independent_implementations(agent, settings, expected,
 
 
 def test_psrl_matches_independent_implementations():
-    assert regrets(ots.PSRL, "SparseMDP", 10_000, 20).mean() == pytest.approx(500, rel=0.1)
+    assert regrets(ots.PSRL, "SparseMDP", 10_000, 20).mean() == pytest.approx(496, rel=0.1)
 
 
 @pytest.mark.parametrize("agent", THESIS_MDP_AGENTS)
