@@ -9,7 +9,13 @@ import numpy as np
 
 from ots_gym.compiled import entry_point
 
-ROUNDING = 1e-14  # of a backup, relative to the largest value
+ROUNDING = 1e-14  # of a backup, relative to the size of its terms
+
+
+def require_finite(values: np.ndarray) -> None:
+    """Refuse values that have overflowed."""
+    if not np.isfinite(values).all():
+        raise ValueError("the rewards are too large: their sum overflows a float")
 
 
 def _back_up(

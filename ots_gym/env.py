@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from os import PathLike
-from typing import Any
+from typing import Any, TypeVar
 
 import gymnasium as gym
 import numpy as np
@@ -15,6 +15,9 @@ from ots_gym.compiled import entry_point
 from ots_gym.mdp import TabularMDP
 from ots_gym.rendering import Board, render
 from ots_gym.simulator import NOISES, Simulator, new_simulator, start_episode, take_step
+from ots_gym.sizes import Size, n_outcomes
+
+Builder = TypeVar("Builder", bound=Callable[..., gym.Env])
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,8 @@ class TabularEnv(gym.Env[Any, Any]):
             raise ValueError(f"mdp must be a TabularMDP or the path of an .npz file, got {mdp!r}")
         if render_mode is not None:
             render_mode = checks.option("render_mode", render_mode, self.metadata["render_modes"])
+        branching = n_outcomes(mdp.rows) / mdp.rows.shape[0]
+        Size(mdp.horizon, mdp.n_states, mdp.n_actions, mdp.stationary, branching).check_env()
         self.mdp, self.render_mode = mdp, render_mode
         self.board = board or Board.plain(mdp.n_states)
         self.reward_noise = checks.option("reward_noise", reward_noise, NOISES)
@@ -133,6 +138,12 @@ class TabularEnv(gym.Env[Any, Any]):
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key not in ("_start", "_step")}
+
+
+def env_builder(builder: Builder) -> Builder:
+    """Give a function the env's `metadata`, which `gym.make` reads before it calls the function."""
+    builder.metadata = TabularEnv.metadata  # type: ignore[attr-defined]
+    return builder
 
 
 def _step_if_running(

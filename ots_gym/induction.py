@@ -1,6 +1,7 @@
 """Backward induction, and the part of an MDP that it needs."""
 
 import functools
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,8 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ots_gym import checks
-from ots_gym.bellman import ROUNDING, compiled_back_up
-from ots_gym.transitions import transition_rows
+from ots_gym.bellman import ROUNDING, compiled_back_up, require_finite
+from ots_gym.layouts import Tables
+from ots_gym.sizes import Size
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,20 +29,26 @@ class Dynamics:
     def __init__(
         self,
         transitions: Any,
-        rewards: ArrayLike,
+        rewards: ArrayLike | None,
         horizon: int | None,
         terminal: ArrayLike | None = None,
+        layout: str | None = None,
         copy: bool = True,
     ) -> None:
-        means = checks.float_array("rewards", rewards)
-        if means.ndim not in (2, 3) or means.size == 0:
-            raise ValueError(f"rewards must have shape [H, S, A] or [S, A], got {means.shape}")
-        self.stationary = means.ndim == 2
-        self.n_states, self.n_actions = means.shape[-2:]
-        self.horizon = _horizon(horizon, means)
+        tables = Tables(transitions, rewards, layout)
+        self.stationary = len(tables.pairs) == 2
+        self.n_states, self.n_actions = tables.pairs[-2:]
+        self.horizon = _horizon(horizon, tables.pairs)
+        sizes = self.horizon, self.n_states, self.n_actions
+        ambiguous = tables.by_next_state and self.stationary and 1 < min(sizes) == max(sizes)
+        if ambiguous and layout is None:
+            raise ValueError(
+                f"rewards of shape {sizes} could be by step or by next state: give the "
+                "transitions a step axis too, or pass layout='SAS' for rewards by next state"
+            )
+        Size(*sizes, self.stationary, tables.branching).check_mdp()
         self.terminal = _terminal_mask(terminal, self.n_states)
-        self.rows = transition_rows(transitions, means.shape, self.terminal[:, None], copy)
-        self._means = means
+        self.rows, self._means = tables.read(self.terminal[:, None], copy)
 
     def solve(self) -> Solution:
         """Return the optimal q [H, S, A], v [H+1, S] and policy [H, S], by backward induction."""
@@ -52,12 +60,15 @@ class Dynamics:
         v = np.zeros((self.horizon + 1, self.n_states))
         for step in reversed(range(self.horizon)):
             low, high, size = self._back_up(step, v[step + 1], q[step], v[step])
-            # Once a backup adds the same to every state, up to rounding, so will the rest.
-            if step and self.stationary and high - low <= ROUNDING * size:
+            # Once a backup adds the same to every state, so will the rest. The test is against
+            # the rounding of the smallest value; the largest is at hand, and is tried first.
+            span = high - low if step and self.stationary else math.inf
+            if span <= ROUNDING * size and span <= ROUNDING * np.abs(v[step]).min():
                 gains = np.arange(step, 0, -1) * ((low + high) / 2)
                 q[:step], v[:step] = q[step] + gains[:, None, None], v[step] + gains[:, None]
                 q[:step, self.terminal] = v[:step, self.terminal] = 0.0
                 break
+        require_finite(v)
         policy = q.argmax(axis=2)
         for array in (q, v, policy):
             array.setflags(write=False)
@@ -72,25 +83,28 @@ class Dynamics:
         return compiled_back_up()(expected, means, 1.0, self.terminal, next_values, q, v)
 
 
-def _horizon(horizon: int | None, rewards: np.ndarray) -> int:
-    if horizon is None and rewards.ndim == 2:
-        raise ValueError("horizon is required when rewards have shape [S, A]")
-    steps = checks.horizon(len(rewards) if horizon is None else horizon, *rewards.shape[-2:])
-    if rewards.ndim == 3 and steps != len(rewards):
-        raise ValueError(f"horizon is {steps}, but rewards have {len(rewards)} steps")
+def _horizon(horizon: int | None, pairs: tuple[int, ...]) -> int:
+    if horizon is None and len(pairs) == 2:
+        raise ValueError("horizon is required when the transitions have no step axis")
+    steps = checks.whole_number("horizon", pairs[0] if horizon is None else horizon)
+    if len(pairs) == 3 and steps != pairs[0]:
+        raise ValueError(f"horizon is {steps}, but rewards have {pairs[0]} steps")
     return steps
 
 
-def _terminal_mask(terminal: ArrayLike | None, n_states: int) -> np.ndarray:
+def _terminal_mask(terminal: Any, n_states: int) -> np.ndarray:
     if terminal is None:
         return np.zeros(n_states, bool)
-    if isinstance(terminal, set | frozenset):
-        terminal = sorted(terminal)
-    marks = np.array(terminal, ndmin=1)
-    states = np.arange(n_states)
-    if marks.dtype != bool:
-        checks.require(np.isin(marks, states), "terminal", marks, "is not a state")
-        return np.isin(states, marks)
-    if marks.shape != states.shape:
+    is_set = isinstance(terminal, set | frozenset)
+    marks = np.array(sorted(terminal) if is_set else terminal, ndmin=1)
+    if marks.size and marks.size != max(marks.shape):
+        raise ValueError(f"terminal must be a flat list of states or a mask, got {marks.shape}")
+    marks, states = marks.ravel(), np.arange(n_states)
+    # As state numbers, S zeros and ones would repeat a state or leave none to start from.
+    binary = not is_set and np.isin(marks, (0, 1)).all()
+    if binary and marks.size == n_states:
+        return marks.astype(bool)
+    if marks.dtype == bool or (binary and len(np.unique(marks)) < marks.size):
         raise ValueError(f"a terminal mask must have shape {states.shape}, got {marks.shape}")
-    return marks
+    checks.require(np.isin(marks, states), "terminal", marks, "is not a state")
+    return np.isin(states, marks)

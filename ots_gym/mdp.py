@@ -20,13 +20,15 @@ class TabularMDP(Dynamics):
     transitions : [H, S, A, S], or [S, A, S] if they are the same at every step
         Or a SciPy sparse matrix with S columns and one row for each entry of `rewards`.
     rewards : [H, S, A] or [S, A]
-        Mean rewards.
+        Mean rewards. Rewards by next state have the shape of `transitions`, and are averaged.
     initial : [S]
         The distribution of the first state.
     horizon : int
         Needed only when the arrays have no step axis.
-    terminal : state numbers, or a mask [S]
+    terminal : state numbers, or a mask [S] of booleans or of zeros and ones
         Reaching one of these states ends the episode. Their rows may be all zero.
+    layout : "SAS" (default), "ASS" or "SSA"
+        The order of the axes of `transitions`, after any step axis. The last S is the next state.
 
     Attributes
     ----------
@@ -43,8 +45,9 @@ class TabularMDP(Dynamics):
         initial: ArrayLike,
         horizon: int | None = None,
         terminal: ArrayLike | None = None,
+        layout: str | None = None,
     ) -> None:
-        super().__init__(transitions, rewards, horizon, terminal)
+        super().__init__(transitions, rewards, horizon, terminal, layout)
         self.initial = distribution("initial", initial, self.n_states)
         starts_alive = (self.initial == 0) | ~self.terminal
         checks.require(starts_alive, "initial", self.initial, "starts in a terminal state")
@@ -55,6 +58,7 @@ class TabularMDP(Dynamics):
         """Read a toy-text env's table `P`; `horizon` defaults to the env's time limit.
 
         The MDP has one state more than the env: the last, where terminating transitions lead.
+        A wrapper that may change the problem is refused.
         """
         from ots_gym.toy_text import read_table
 
@@ -63,9 +67,12 @@ class TabularMDP(Dynamics):
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "TabularMDP":
         """Read an `.npz` file whose arrays are named after the constructor's arguments."""
-        from ots_gym.npz import read_arguments
+        from ots_gym.npz import DAMAGE, read_arguments
 
-        return cls(**read_arguments(path))
+        try:
+            return cls(**read_arguments(path))
+        except DAMAGE as error:
+            raise ValueError(f"cannot read an MDP from {path}: {error}") from None
 
     @property
     def rewards(self) -> np.ndarray:
@@ -77,7 +84,7 @@ class TabularMDP(Dynamics):
         """Transition probabilities, [H, S, A, S]. A sparse MDP builds them on each access."""
         rows = self.rows
         if not isinstance(rows, np.ndarray):
-            checks.table_size("dense transitions", *rows.shape)
+            checks.memory("dense transitions", 8 * rows.shape[0] * rows.shape[1])
             rows = rows.toarray()
         stored = rows.reshape(*self._means.shape, self.n_states)
         return np.broadcast_to(stored, (*self.rewards.shape, self.n_states))
@@ -97,7 +104,7 @@ class TabularMDP(Dynamics):
             checks.require(table >= 0, "policy", table, "is negative")
             sums = table.sum(axis=2)
             checks.require(np.isclose(sums, 1), "the sum of policy", sums, "is not 1")
-            return table
+            return table / sums[..., None]
         if table.shape not in (shape[:2], shape[1:2]):
             raise ValueError(
                 f"policy must have shape {shape[:2]}, {shape[1:2]} or {shape}, got {table.shape}"

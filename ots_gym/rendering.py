@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ots_gym import checks
+
+_BYTES_PER_CELL = 100
 _AGENT = "@"
 _COLOURS = {
     _AGENT: (0, 114, 178),
@@ -45,6 +48,7 @@ def render(mode: str | None, board: Board, state: int, caption: str) -> str | np
     """Draw `board` with the agent in `state`."""
     if mode is None:
         return None
+    checks.memory("a picture of the board", _BYTES_PER_CELL * sum(map(len, board.rows)))
     characters, (rows, columns) = board.characters, board.cells
     characters[rows[state], columns[state]] = _AGENT
     if mode == "ansi":

@@ -30,7 +30,7 @@ def distribution(name: str, probabilities: ArrayLike, size: int) -> np.ndarray:
 def transition_rows(
     transitions: Any, pairs: tuple[int, ...], may_be_empty: Any = False, copy: bool = True
 ) -> Any:
-    """Return checked transitions with a row for each of `pairs` ([..., S, A]) that sums to 1."""
+    """Return a checked row that sums to 1 for each of `pairs` ([..., S, A]). Shapes must match."""
     sparse = hasattr(transitions, "tocsr")
     rows, sums = _sparse_rows(transitions, pairs) if sparse else _dense_rows(transitions, pairs)
     sums = sums.reshape(pairs)
@@ -58,14 +58,7 @@ def from_outcomes(next_states: np.ndarray, chances: ArrayLike, n_states: int) ->
 
 
 def _dense_rows(transitions: ArrayLike, pairs: tuple[int, ...]) -> tuple[Any, np.ndarray]:
-    shape = (*pairs, pairs[-2])
-    checks.table_size("dense transitions", *shape)
     array = checks.as_floats("transitions", transitions)
-    if array.shape != shape:
-        raise ValueError(
-            f"transitions must have shape {shape} to match rewards of shape {pairs}, "
-            f"got {array.shape}"
-        )
     rows, sums = np.ascontiguousarray(array).reshape(-1, pairs[-2]), np.empty(math.prod(pairs))
     if _compiled_sum_rows()(rows, sums):
         checks.require(array >= 0, "transitions", array, "is not a probability")
@@ -101,12 +94,6 @@ def _sum_four(a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray) -> tup
 def _sparse_rows(transitions: Any, pairs: tuple[int, ...]) -> tuple[Any, np.ndarray]:
     from scipy.sparse import csr_array
 
-    shape = (math.prod(pairs), pairs[-2])
-    if transitions.shape != shape:
-        raise ValueError(
-            f"sparse transitions must have shape {shape}, a row for each entry of rewards, "
-            f"got {transitions.shape}"
-        )
     rows = csr_array(transitions, dtype=np.float64, copy=True)
     rows.sum_duplicates()
     rows.eliminate_zeros()

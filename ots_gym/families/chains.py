@@ -5,15 +5,17 @@ from typing import Any
 import numpy as np
 
 from ots_gym import checks
-from ots_gym.env import TabularEnv
+from ots_gym.env import TabularEnv, env_builder
 from ots_gym.families.instances import instance_rng
 from ots_gym.mdp import TabularMDP
 from ots_gym.rendering import Board
+from ots_gym.sizes import Size
 from ots_gym.transitions import from_outcomes
 
 LEFT, RIGHT = 0, 1
 
 
+@env_builder
 def river_swim(
     n_states: int = 6, horizon: int = 20, instance_seed: int = 0, **options: Any
 ) -> TabularEnv:
@@ -24,7 +26,8 @@ def river_swim(
     bank; and (0.4, 0.6, 0) at the right bank, where it pays 1.
     """
     n_states = checks.whole_number("n_states", n_states, least=2)
-    horizon = checks.horizon(horizon, n_states, 2)
+    horizon = checks.whole_number("horizon", horizon)
+    Size(horizon, n_states, 2, stationary=True, branching=3).check_env()
     instance_rng(instance_seed)
     next_states = (np.arange(n_states)[:, None, None] + [-1, 0, 1]).clip(0, n_states - 1)
     chances = np.tile([[1, 0, 0], [0.05, 0.6, 0.35]], (n_states, 1, 1))
@@ -34,6 +37,7 @@ def river_swim(
     return _chain(from_outcomes(next_states, chances, n_states), rewards, horizon, options)
 
 
+@env_builder
 def deep_sea(size: int = 10, instance_seed: int = 0, **options: Any) -> TabularEnv:
     """Draw DeepSea: `size` steps down a grid, whose columns are the states, from the left edge.
 
@@ -41,7 +45,7 @@ def deep_sea(size: int = 10, instance_seed: int = 0, **options: Any) -> TabularE
     Moving right costs 0.01 / size. Doing so at every step finds the treasure, which pays 1.
     """
     size = checks.whole_number("size", size)
-    checks.horizon(size, size, 2)
+    Size(size, size, 2, stationary=False, branching=1).check_env()
     goes_right = instance_rng(instance_seed).integers(2, size=(size, size, 1)) == np.arange(2)
     next_states = (np.arange(size)[:, None] + np.where(goes_right, 1, -1)).clip(0, size - 1)
     rewards = np.where(goes_right, -0.01 / size, 0.0)

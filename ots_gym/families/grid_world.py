@@ -7,16 +7,18 @@ from typing import Any
 import numpy as np
 
 from ots_gym import checks
-from ots_gym.env import TabularEnv
+from ots_gym.env import TabularEnv, env_builder
 from ots_gym.families.instances import instance_rng
 from ots_gym.mdp import TabularMDP
 from ots_gym.rendering import Board
+from ots_gym.sizes import Size
 from ots_gym.transitions import from_outcomes
 
 _MOVES = np.array([(0, -1), (1, 0), (0, 1), (-1, 0)])  # left, down, right, up, as in FrozenLake
 _HOLE_SHARE = 0.1
 
 
+@env_builder
 def grid_world(
     map: str | Sequence[str] | None = None,
     size: int | None = None,
@@ -37,11 +39,12 @@ def grid_world(
     slip, rng = checks.number("slip", slip, 0, 1), instance_rng(instance_seed)
     if map is None:
         size = checks.whole_number("size", 6 if size is None else size, least=2)
-        checks.horizon(4 * size if horizon is None else horizon, size**2, len(_MOVES))
+        _horizon(horizon, size, size, size**2)
         map = _random_map(size, rng)
     board = _parse(map)
+    n_states = sum(len(row) - row.count("#") for row in board.rows)
+    horizon = _horizon(horizon, len(board.rows), len(board.rows[0]), n_states)
     kinds = board.characters[board.cells]
-    horizon = 2 * sum(board.characters.shape) if horizon is None else horizon
     next_states = _neighbours(board)
     next_states[kinds == "G"] = np.flatnonzero(kinds == "G")[:, None]
     chances = np.where(np.eye(len(_MOVES)), 1 - slip, slip / 3)
@@ -53,6 +56,13 @@ def grid_world(
         terminal=kinds == "H",
     )
     return TabularEnv(mdp, board=board, **options)
+
+
+def _horizon(horizon: int | None, height: int, width: int, n_states: int) -> int:
+    """Return the horizon of a grid, which must not be too large."""
+    steps = 2 * (height + width) if horizon is None else checks.whole_number("horizon", horizon)
+    Size(steps, n_states, len(_MOVES), stationary=True, branching=len(_MOVES)).check_env()
+    return steps
 
 
 def _neighbours(board: Board) -> np.ndarray:

@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 
 from ots_gym import checks
-from ots_gym.env import TabularEnv
+from ots_gym.env import TabularEnv, env_builder
 from ots_gym.families.instances import instance_rng
 from ots_gym.mdp import TabularMDP
+from ots_gym.sizes import Size
 from ots_gym.transitions import from_outcomes
 
 
+@env_builder
 def sparse_mdp(
     n_states: int = 5,
     n_actions: int = 3,
@@ -28,7 +30,7 @@ def sparse_mdp(
     n_states = checks.whole_number("n_states", n_states)
     horizon = checks.whole_number("horizon", horizon)
     pairs = horizon, n_states, checks.whole_number("n_actions", n_actions)
-    checks.table_size("horizon x n_states x n_actions x n_states", *pairs, n_states)
+    Size(*pairs, stationary=False, branching=n_states).check_env()
     concentration = checks.number("concentration", concentration, low=1e-12)
     zero_rewards = checks.number("zero_rewards", zero_rewards, 0, 1)
     rng = instance_rng(instance_seed)
@@ -37,6 +39,7 @@ def sparse_mdp(
     return TabularEnv(TabularMDP(transitions, rewards, np.full(n_states, 1 / n_states)), **options)
 
 
+@env_builder
 def garnet(
     n_states: int = 20,
     n_actions: int = 4,
@@ -57,10 +60,11 @@ def garnet(
     )
     if branching > n_states:
         raise ValueError(f"branching is {branching}, but there are only {n_states} states")
-    checks.table_size("n_states x n_actions x branching", n_states, n_actions, branching)
-    horizon = checks.horizon(horizon, n_states, n_actions)
+    horizon = checks.whole_number("horizon", horizon)
+    Size(horizon, n_states, n_actions, stationary=True, branching=branching).check_env()
     rng, n_pairs = instance_rng(instance_seed), n_states * n_actions
-    next_states = np.array([rng.choice(n_states, branching, replace=False) for _ in range(n_pairs)])
+    draws = (rng.choice(n_states, branching, replace=False) for _ in range(n_pairs))
+    next_states = np.fromiter(draws, np.dtype((np.int64, (branching,))), n_pairs)
     transitions = from_outcomes(next_states, rng.dirichlet(np.ones(branching), n_pairs), n_states)
     rewards, initial = rng.random((n_states, n_actions)), np.full(n_states, 1 / n_states)
     return TabularEnv(TabularMDP(transitions, rewards, initial, horizon), **options)

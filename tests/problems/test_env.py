@@ -133,3 +133,19 @@ def test_actions_and_call_order():
 def test_bad_arguments_are_named(name, arguments, message):
     with pytest.raises(ValueError, match=message):
         gym.make(f"OTS/{name}-v0", **arguments)
+
+
+@pytest.mark.parametrize("env_id", ENV_IDS)
+def test_frames_are_collected(env_id):
+    env = make(env_id, render_mode="rgb_array_list")
+    steps = episode(env, seed=0)
+    assert [frame.shape[2] for frame in env.render()] == [3] * len(steps)
+
+
+@pytest.mark.filterwarnings("ignore:.*HumanRendering")
+@pytest.mark.parametrize("env_id", ENV_IDS)
+def test_human_rendering_opens_a_window(env_id, monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    with make(env_id, render_mode="human") as env:
+        env.reset(seed=0)
+        assert env.window.get_size() == env.unwrapped.render().shape[1::-1]

@@ -136,3 +136,55 @@ def test_npz_files(tmp_path):
     path.write_text("not a zip")
     with pytest.raises(ValueError, match="cannot read an MDP"):
         TabularMDP.load(path)
+
+
+def chain(n_states):
+    return {
+        "transitions": np.eye(n_states)[:, None],
+        "rewards": np.ones((n_states, 1)),
+        "initial": np.eye(n_states)[-1],
+        "horizon": 2,
+    }
+
+
+@pytest.mark.parametrize(
+    ("n_states", "terminal", "states"),
+    [
+        (5, [0, 0, 0, 1, 0], [3]),
+        (5, np.array([[1.0], [0], [0], [1], [0]]), [0, 3]),
+        (5, [0] * 5, []),
+        (5, [0, 1], [0, 1]),
+        (5, {0, 1}, [0, 1]),
+        (5, np.nonzero([0, 0, 1, 1, 0]), [2, 3]),
+        (5, 1, [1]),
+        (5, [], []),
+        (2, [1, 0], [0]),
+        (2, [0], [0]),
+        (1, [0], []),
+    ],
+)
+def test_terminal_masks_and_state_numbers(n_states, terminal, states):
+    mdp = TabularMDP(**chain(n_states), terminal=terminal)
+    assert np.flatnonzero(mdp.terminal).tolist() == states
+
+
+@pytest.mark.parametrize("terminal", [[0, 0, 0, 1], [False, True], [[0, 2], [1, 3]]])
+def test_a_terminal_mask_of_the_wrong_shape_is_refused(terminal):
+    with pytest.raises(ValueError, match="mask"):
+        TabularMDP(**chain(5), terminal=terminal)
+
+
+@pytest.mark.parametrize(
+    "name", ["terminals", "termnal", "terminal_states", "done", "layuot", "Rewards"]
+)
+def test_a_misspelt_array_is_named(tmp_path, name):
+    np.savez(tmp_path / "mdp.npz", **chain(3), **{name: [0]})
+    with pytest.raises(ValueError, match=rf"mdp\.npz.*named '{name.lower()}'"):
+        TabularMDP.load(tmp_path / "mdp.npz")
+
+
+def test_a_file_may_hold_notes_and_a_layout(tmp_path):
+    notes = {"gamma": 0.9, "version": 1, "description": "a chain", "rewards_std": [1, 1, 1]}
+    arrays = chain(3) | {"transitions": np.eye(3)[None], "layout": "ASS", "terminal": [0, 1, 0]}
+    np.savez(tmp_path / "mdp.npz", **arrays, **notes)
+    assert TabularMDP.load(tmp_path / "mdp.npz").solve().v[0].tolist() == [2, 0, 2]

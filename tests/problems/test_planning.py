@@ -1,3 +1,4 @@
+import gymnasium as gym
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,7 +7,9 @@ from quantecon.markov import DiscreteDP
 from quantecon.markov import backward_induction as their_backward_induction
 from scipy import sparse
 
+from ots_gym import TabularMDP
 from ots_gym.planning import backward_induction, linear_program, policy_iteration, value_iteration
+from support import fork, random_mdp
 
 planners = pytest.mark.parametrize("planner", [value_iteration, policy_iteration, linear_program])
 
@@ -82,3 +85,35 @@ def test_backward_induction_agrees_with_quantecon(model, horizon):
 def test_a_bad_discount_is_named(planner, gamma):
     with pytest.raises(ValueError, match="gamma must be"):
         planner([[[1]]], [[1]], gamma)
+
+
+@planners
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        lambda mdp: (mdp,),
+        lambda mdp: (mdp.rows, mdp.rewards[0]),
+        lambda mdp: (mdp.transitions[0], mdp.rewards[0]),
+        lambda mdp: (mdp.transitions, mdp.rewards),
+    ],
+)
+def test_planners_take_a_toy_text_model(planner, arguments):
+    mdp = TabularMDP.from_gymnasium(gym.make("CliffWalking-v1"), horizon=5)
+    thirteen_steps = -(1 - 0.9**13) / (1 - 0.9)
+    assert planner(*arguments(mdp), 0.9).v[[36, 48]] == pytest.approx([thirteen_steps, 0], abs=1e-8)
+
+
+@planners
+@pytest.mark.parametrize("last_row", [[0, 0], [1, 0]])
+def test_terminal_states_stay_worthless_under_a_discount(planner, last_row):
+    mdp = TabularMDP([[[0.5, 0.5]], [last_row]], [[3], [7]], [1, 0], horizon=1, terminal=[1])
+    assert planner(mdp, gamma=0.5).v == pytest.approx([4, 0], abs=1e-8)
+
+
+def test_arguments_that_do_not_fit_a_tabular_mdp_are_refused():
+    with pytest.raises(ValueError, match="pass it alone"):
+        backward_induction(fork(), horizon=3)
+    with pytest.raises(ValueError, match="pass only gamma"):
+        policy_iteration(fork(), np.ones((3, 2)), 0.9)
+    with pytest.raises(ValueError, match="the same at every step"):
+        policy_iteration(random_mdp(0), 0.9)
