@@ -3,6 +3,8 @@
 import contextlib
 import functools
 import hashlib
+import pickle
+import time
 import types
 from collections.abc import Callable
 from pathlib import Path
@@ -11,6 +13,7 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 from llvmlite import ir
+from numba.core import caching, serialize
 from numba.core.compiler import Compiler
 from numba.extending import intrinsic, register_jitable
 
@@ -20,6 +23,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Without fastmath it rounds alike wherever it is inlined, so every loop gives the same run.
 KERNEL_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "forceinline": True}
 _KERNEL_FILES = ("compiled.py", "sampling.py", "simulator.py")
+_IMPORTED_AT = time.time()
+_GLOBAL_GENERATORS = ("@numba_get_np_random_state(", "@numba_get_py_random_state(")
 _ENTRY_POINTS: dict[Any, Callable[..., Any]] = {}
 
 
@@ -119,7 +124,51 @@ def _compile(
     copy.__qualname__ = f"{function.__name__}_{hashlib.sha256(contents).hexdigest()[:16]}"
     options: dict[str, Any] = {**KERNEL_OPTIONS, "nogil": nogil, "no_cfunc_wrapper": True}
     dispatcher = numba.njit(**options)(copy)
-    if sources is not None:
+    # A file edited since it was imported no longer says what is being compiled.
+    edited = any(_IMPORTED_AT < file.stat().st_mtime <= time.time() for file in files)
+    if sources is not None and not edited:
         with contextlib.suppress(RuntimeError):  # no folder is writable: compile in each process
-            dispatcher.enable_caching()
-    return dispatcher.compile(signature)
+            dispatcher._cache = _ForgivingCache(copy)
+    machine_code = dispatcher.compile(signature)
+    if sources is None:
+        _refuse_global_generators(dispatcher.inspect_llvm(dispatcher.signatures[0]))
+    return machine_code
+
+
+def _refuse_global_generators(llvm_ir: str) -> None:
+    if any(name in llvm_ir for name in _GLOBAL_GENERATORS):
+        raise ValueError(
+            "compiled code cannot use np.random or random, which ignore the agent's seed: "
+            "use pair.z in a rule, or uniform(lane.rng) from ots_gym.sampling"
+        )
+
+
+class _CheckedEntries(caching.CompileResultCacheImpl):
+    """Stores machine code with a checksum, since running damaged code would crash."""
+
+    def reduce(self, result: Any) -> Any:
+        content = serialize.dumps(super().reduce(result))
+        return content, hashlib.sha256(content).digest()
+
+    def rebuild(self, target_context: Any, payload: Any) -> Any:
+        content, checksum = payload
+        if hashlib.sha256(content).digest() != checksum:
+            raise ValueError("the cached code is damaged")
+        return super().rebuild(target_context, pickle.loads(content))
+
+
+class _ForgivingCache(caching.FunctionCache):
+    """A cache whose every failure costs only a compile."""
+
+    _impl_class = _CheckedEntries
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        with contextlib.suppress(Exception):  # unpickling garbage can raise anything
+            return super().load_overload(sig, target_context)
+        with contextlib.suppress(OSError):
+            self.flush()  # a damaged index would stop the save that repairs the entry
+        return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with contextlib.suppress(Exception):
+            super().save_overload(sig, data)

@@ -1,12 +1,17 @@
 """Small problems and loops that several test files use."""
 
+import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
 from scipy.special import rel_entr
 
+import ots_agents
+import ots_gym
 from ots_gym import TabularMDP
 from ots_gym.compiled import entry_point
 
@@ -59,6 +64,13 @@ def run_python(code, **options):
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, **options)
     assert result.returncode == 0, result.stderr
     return result.stdout.strip()
+
+
+def copy_of_the_packages(folder):
+    for package in (ots_gym, ots_agents):
+        source = Path(package.__file__).parent
+        shutil.copytree(source, folder / source.name, ignore=shutil.ignore_patterns("__pycache__"))
+    return {name: value for name, value in os.environ.items() if "CACHE" not in name}
 
 
 class Spy(gym.Wrapper):

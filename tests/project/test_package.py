@@ -1,22 +1,10 @@
 import collections
-import os
-import shutil
-from pathlib import Path
 
 import numpy as np
 
-import ots_agents
-import ots_gym
-from support import call, run_python
+from support import call, copy_of_the_packages, run_python
 
 LEARN = "print(ots_agents.OTS('MlpPolicy', 'OTS/Bandit5-v0').learn(100).counts.sum())"
-
-
-def copy_of_the_packages(folder):
-    for package in (ots_gym, ots_agents):
-        source = Path(package.__file__).parent
-        shutil.copytree(source, folder / source.name, ignore=shutil.ignore_patterns("__pycache__"))
-    return {name: value for name, value in os.environ.items() if "CACHE" not in name}
 
 
 def test_importing_and_learning_load_nothing_heavy():
@@ -59,13 +47,3 @@ def test_each_value_of_a_switch_gets_its_own_code():
     settings = collections.namedtuple("Settings", "on")
     settings.switches = {"on"}
     assert [call(read, settings(on)) for on in (True, False, 1, 0)] == [10, 20, 10, 20]
-
-
-def test_compiled_code_is_reused_until_any_of_its_files_changes(tmp_path):
-    variables = copy_of_the_packages(tmp_path) | {"NUMBA_DEBUG_CACHE": "1"}
-    code = f"import ots_agents; {LEARN}"
-    assert "data saved" in run_python(code, cwd=tmp_path, env=variables)
-    assert "data saved" not in run_python(code, cwd=tmp_path, env=variables)
-    counts = tmp_path / "ots_agents" / "engine" / "counts.py"
-    counts.write_text(counts.read_text().replace("VISITS, pair] += 1", "VISITS, pair] += 2"))
-    assert run_python(code, cwd=tmp_path, env=variables).endswith("200")

@@ -7,8 +7,10 @@ a tuple class of its own, so numba picks methods by type, inlines them, and can 
 import collections
 import functools
 import inspect
+import pickle
 import threading
 import typing
+import weakref
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -16,11 +18,16 @@ from typing import Any
 from numba import types
 from numba.extending import overload_method
 
+from ots_agents import by_value
 from ots_agents.engine import loops
 from ots_agents.engine.settings import annotations
+from ots_agents.fingerprint import Digest
 from ots_gym.compiled import KERNEL_OPTIONS, entry_point
 
 _PACKAGE = Path(__file__).parents[1]
+_NOT_COMPILED = {"setup", "prepare", "new_lane", "widened"}
+_BY_CODE: dict[Any, Any] = {}  # the tuple classes of users' agents
+_BY_AGENT: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
 _LOCK = threading.Lock()  # `compare` runs agents on threads
 
 
@@ -32,7 +39,9 @@ class Program:
 
     def __init__(self, agent: Any, lane: Any) -> None:
         with _LOCK:
-            snapshot = _snapshot_class(agent.__class__)
+            if agent not in _BY_AGENT:  # an agent keeps the globals that it first ran with
+                _BY_AGENT[agent] = _snapshot_class_for(agent.__class__)
+            snapshot = _BY_AGENT[agent]
         values = (getattr(agent, name) for name in snapshot._fields)
         self.agent = snapshot(*(0 if value is None else value for value in values))
         self._lane = lane
@@ -57,46 +66,71 @@ class Program:
     def _compile(
         self, loop: Callable[..., Any], *arguments: Any, nogil: bool = False
     ) -> Callable[..., Any]:
-        cls = self.agent.agent_class
+        sources = self.agent.agent_sources
         with _LOCK:
-            _declare_methods(cls)
-            return entry_point(loop, self.agent, *arguments, sources=sources(cls), nogil=nogil)
+            _declare_methods(self.agent.__class__)
+            return entry_point(loop, self.agent, *arguments, sources=sources, nogil=nogil)
+
+
+def _snapshot_class_for(cls: Any) -> Any:
+    """Return a tuple class. A user's methods get a new one when they or their globals change."""
+    methods = _methods(cls)
+    own = {name: method for name, method in methods.items() if by_value.is_users(method)}
+    if cls.__module__.startswith("ots_agents.") and not own:
+        return _library_snapshot_class(cls)
+    inherited = {name: method for name, method in methods.items() if name not in own}
+    try:
+        key = repr(annotations(cls)), *inherited.items(), Digest(own).text
+        if key not in _BY_CODE:
+            copies = pickle.loads(by_value.dumps(own))
+            _BY_CODE[key] = _snapshot_class(cls, inherited | copies, None)
+    except Exception:  # an object's own pickling may raise anything: compile for this agent alone
+        return _snapshot_class(cls, methods, None)
+    return _BY_CODE[key]
 
 
 @functools.cache
-def sources(cls: type) -> tuple[Path, ...] | None:
-    """Return the files that hold a class's kernels; None for a user's class, which may use any."""
-    if not cls.__module__.startswith("ots_agents."):
-        return None
-    folders = {Path(inspect.getfile(cls)).parent, _PACKAGE / "engine"}
-    return tuple(sorted(file for folder in folders for file in folder.glob("*.py")))
+def _library_snapshot_class(cls: Any) -> Any:
+    snapshot = _snapshot_class(cls, _methods(cls), _sources(cls))
+    # numba's cache finds the class again by this name.
+    snapshot.__qualname__, cls._snapshot = f"{cls.__qualname__}._snapshot", snapshot
+    return snapshot
 
 
-@functools.cache
-def _snapshot_class(cls: Any) -> Any:
+def _sources(cls: type) -> tuple[Path, ...]:
+    """Return every file that could hold the kernels of one of the library's classes."""
+    parents = [parent for parent in cls.__mro__ if parent.__module__.startswith("ots_agents.")]
+    homes = {Path(inspect.getfile(parent)).parent.name for parent in parents} - {"shell"}
+    left_out = {"shell", "experiments", "cli"} - homes
+    files = (file for file in _PACKAGE.rglob("[!.]*.py") if file.parent.name not in left_out)
+    return tuple(sorted({*files, Path(inspect.getfile(cls))}))
+
+
+def _methods(cls: type) -> dict[str, Any]:
+    members = inspect.getmembers(cls, inspect.isfunction)
+    return {name: each for name, each in members if name[:2] != "__" and name not in _NOT_COMPILED}
+
+
+def _snapshot_class(cls: Any, methods: dict[str, Any], sources: tuple[Path, ...] | None) -> Any:
     hints = annotations(cls)
     fields = [name for name in hints if typing.get_origin(hints[name]) is not typing.Literal]
     snapshot = typing.cast(Any, collections.namedtuple(cls.__name__, fields, module=cls.__module__))
-    snapshot.agent_class = cls
+    snapshot.agent_methods, snapshot.agent_sources = methods, sources
     snapshot.switches = {name for name in fields if hints[name] is bool}
-    if sources(cls):  # numba's cache finds the class again by this name
-        snapshot.__qualname__, cls._snapshot = f"{cls.__qualname__}._snapshot", snapshot
     return snapshot
 
 
 @functools.lru_cache(maxsize=1)
-def _declare_methods(cls: type) -> None:
+def _declare_methods(snapshot: Any) -> None:
     """Tell numba the names and parameters of the methods of the class about to be compiled."""
-    for name, method in inspect.getmembers(cls, inspect.isfunction):
-        if not name.startswith("__"):
-            _method_finder(name).__signature__ = inspect.signature(method)
+    for name, method in snapshot.agent_methods.items():
+        _method_finder(name).__signature__ = inspect.signature(method)
 
 
 @functools.cache
 def _method_finder(name: str) -> Any:
     @overload_method(types.BaseTuple, name, strict=False, jit_options=KERNEL_OPTIONS)  # type: ignore[call-arg]
     def find(self: Any, *arguments: Any) -> Any:
-        owner = getattr(getattr(self, "instance_class", None), "agent_class", None)
-        return getattr(owner, name, None)
+        return getattr(getattr(self, "instance_class", None), "agent_methods", {}).get(name)
 
     return find

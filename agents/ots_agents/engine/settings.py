@@ -34,9 +34,8 @@ def annotations(cls: type) -> dict[str, Any]:
     return {name: hint for name, hint in hints.items() if not name.startswith("_")}
 
 
-@_cache
-def defaults(cls: type) -> dict[str, Any]:
-    """Return the hyperparameters of `cls`, with their defaults."""
+def defaults(cls: Any) -> dict[str, Any]:
+    """Return the hyperparameters of `cls`, with their defaults, which a notebook may change."""
     return {name: getattr(cls, name) for name in annotations(cls) if hasattr(cls, name)}
 
 

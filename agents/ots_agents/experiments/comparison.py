@@ -1,9 +1,10 @@
 """`compare`: every agent on every env under every seed."""
 
+import contextlib
 import itertools
 import os
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -12,14 +13,16 @@ import numpy as np
 from gymnasium.envs.registration import load_env_creator
 
 from ots_agents.experiments.entries import AgentEntry, EnvEntry, agent_entries, brief, env_entries
-from ots_agents.experiments.fingerprint import fingerprint, library_fingerprint
 from ots_agents.experiments.results import Results
-from ots_agents.experiments.run import Job, Signal, attempt
+from ots_agents.experiments.run import Job
 from ots_agents.experiments.store import Record, Store
+from ots_agents.experiments.workers import run_all
+from ots_agents.fingerprint import fingerprint, library_fingerprint
 from ots_gym import checks
 
 _N_CHECKPOINTS = 40  # evenly spaced, and as many again for a logarithmic axis
 _MAX_RUNS = 10**6
+_MAX_EPISODES = 10**15  # float64 counts them exactly
 
 
 def compare(
@@ -64,34 +67,12 @@ def compare(
         store.begin(runs)
         outcomes = [store.measurements(run, episodes) for run in runs]
     pending = {number: job for number, job in enumerate(jobs) if outcomes[number] is None}
-    for number, outcome in _run_all(pending, n_jobs, progress_bar):
-        outcomes[number] = outcome
-        if store is not None and "error" not in outcome:
-            store.save(runs[number], outcome)
+    with contextlib.closing(run_all(pending, n_jobs, progress_bar)) as finished:
+        for number, outcome in finished:
+            outcomes[number] = outcome
+            if store is not None and "error" not in outcome:
+                store.save(runs[number], outcome)
     return _results([run | (outcome or {}) for run, outcome in zip(runs, outcomes, strict=True)])
-
-
-def _run_all(jobs: dict[int, Job], n_jobs: int, progress_bar: bool) -> Iterator[tuple[int, Record]]:
-    import joblib
-    from tqdm import tqdm
-
-    # The fused loop releases the GIL, and threads need no start-up.
-    fused = all(job.env.is_ours and job.agent.is_ours for job in jobs.values())
-    parallel = joblib.Parallel(
-        n_jobs, prefer="threads" if fused else "processes", return_as="generator_unordered"
-    )
-    signal = Signal()
-    try:
-        calls = (joblib.delayed(_numbered)(number, job, signal) for number, job in jobs.items())
-        yield from tqdm(
-            parallel(calls), total=len(jobs), unit="run", disable=not (progress_bar and jobs)
-        )
-    finally:
-        signal.cancelled = True
-
-
-def _numbered(number: int, job: Job, signal: Signal) -> tuple[int, Record]:
-    return number, attempt(job, signal)
 
 
 def _results(runs: list[Record]) -> Results:
@@ -136,9 +117,8 @@ def _env_key(env: EnvEntry, checkpoints: tuple[int, ...]) -> str:
     spec, builder = env.spec, env.spec.entry_point
     code = load_env_creator(builder) if isinstance(builder, str) else builder
     arguments = sorted((spec.kwargs | env.arguments).items())
-    return fingerprint(
-        [code, arguments, spec.max_episode_steps, spec.additional_wrappers, checkpoints]
-    )
+    wrappers = [(load_env_creator(w.entry_point), w.kwargs) for w in spec.additional_wrappers]
+    return fingerprint([code, arguments, spec.max_episode_steps, wrappers, checkpoints])
 
 
 def _agent_key(agent: AgentEntry) -> str:
@@ -162,6 +142,8 @@ def _check_run_count(n_runs: int) -> None:
 
 
 def _checkpoints(checkpoints: Any, n_episodes: int) -> tuple[int, ...]:
+    if n_episodes > _MAX_EPISODES:
+        raise ValueError(f"the number of episodes is over the limit of {_MAX_EPISODES:.0e}")
     if checkpoints is None:
         even = np.linspace(0, n_episodes, _N_CHECKPOINTS + 1)
         checkpoints = np.append(even, np.geomspace(1, n_episodes, _N_CHECKPOINTS)).round().clip(1)

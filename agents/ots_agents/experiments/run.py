@@ -14,6 +14,8 @@ import numpy as np
 from ots_agents.experiments.entries import AgentEntry, EnvEntry
 from ots_agents.shell.agent import Agent
 
+_STRETCH_SECONDS = 0.1  # about how long a run takes to notice that it is cancelled
+
 
 @dataclass(frozen=True)
 class Job:
@@ -30,6 +32,11 @@ class Signal:
     """Tells runs on threads, which Ctrl-C does not reach, to give up."""
 
     cancelled: bool = False
+
+    def check(self) -> None:
+        """Raise an error if the run should give up."""
+        if self.cancelled:
+            raise InterruptedError("the comparison was cancelled")
 
 
 def attempt(job: Job, signal: Signal) -> dict[str, Any]:
@@ -49,9 +56,9 @@ class _Finished(BaseException):
 class _Recorder(gym.Wrapper):
     """Notes the env's totals at each checkpoint."""
 
-    def __init__(self, env: gym.Env, checkpoints: tuple[int, ...]) -> None:
+    def __init__(self, env: gym.Env, checkpoints: tuple[int, ...], signal: Signal) -> None:
         super().__init__(env)
-        self.checkpoints = checkpoints
+        self.checkpoints, self._signal = checkpoints, signal
         self.totals: list[tuple[float, float]] = []
         self.n_episodes, self._under_way = 0, False
 
@@ -65,6 +72,7 @@ class _Recorder(gym.Wrapper):
         return self.env.reset(**arguments)
 
     def step(self, action: Any) -> Any:
+        self._signal.check()
         result, self._under_way = self.env.step(action), True
         if result[2] or result[3]:
             self._end_episode()
@@ -79,7 +87,7 @@ class _Recorder(gym.Wrapper):
 
 
 def _measure(job: Job, env: gym.Env, signal: Signal) -> dict[str, Any]:
-    mdp, recorder = env.get_wrapper_attr("mdp"), _Recorder(env, job.checkpoints)
+    mdp, recorder = env.get_wrapper_attr("mdp"), _Recorder(env, job.checkpoints, signal)
     env.reset(seed=job.seed)
     start = time.thread_time()
     with contextlib.suppress(_Finished):
@@ -89,11 +97,13 @@ def _measure(job: Job, env: gym.Env, signal: Signal) -> dict[str, Any]:
             agent.learn_episodes(done := 1)
             start = time.thread_time()  # leaves compiling out
             for checkpoint in job.checkpoints:
-                if signal.cancelled:
-                    raise InterruptedError("the comparison was cancelled")
-                agent.learn_episodes(checkpoint - done)
+                while done < checkpoint:
+                    signal.check()
+                    pace = done / (time.thread_time() - start + 1e-3)
+                    stretch = min(checkpoint - done, done, 1 + int(pace * _STRETCH_SECONDS))
+                    agent.learn_episodes(stretch)
+                    done += stretch
                 recorder.note()
-                done = checkpoint
         else:
             _run_to_the_end(agent, recorder, job.seed, mdp.horizon)
     regret, reward = np.transpose(recorder.totals)
