@@ -245,3 +245,22 @@ def test_steps_are_pooled_unless_their_moves_differ(chances, n_layers):
             model.observe(0, 0, 0.0, middle)
             model.observe(middle, 0, 0.0, last, False, True)
         assert len(model.counts) == n_layers
+
+
+@pytest.mark.parametrize("reward", [-1.1, 2.1])
+def test_a_declared_reward_range_holds_at_both_ends(reward):
+    with pytest.raises(ValueError, match="outside reward_range"):
+        blank(ots.LazyDPTS, reward_range=(-1, 2)).observe(0, 0, reward)
+
+
+def test_ucb_advantages_references_follow_a_wider_reward_range():
+    # True references leave no advantage: action 0's extra bonus is 3 scale deviation / sqrt(n).
+    even = 0.4 + 3 * 0.1 * 0.3 / np.sqrt(2)
+    for margin, best in ((-0.003, 0), (0.003, 1)):
+        model = two_steps(ots.UCBAdvantage, scale=0.1, reference_visits=4)
+        for observation, reward in ((3, 0.1), (4, 0.7), (5, even + margin)):
+            show_last_step(model, observation, reward, times=2)
+        model.observe(1, 0, -1.0, 3)
+        for action, reached in ((0, 3), (0, 4), (1, 5), (1, 5)):
+            model.observe(0, action, 0.0, reached)
+        assert model.act(0) == best

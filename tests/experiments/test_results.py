@@ -78,3 +78,34 @@ def test_heat_maps():
     assert np.sum(cells(model)) == 1000 - 1
     assert np.sum(cells(OTS("MlpPolicy", "OTS/Bandit5-v0").learn(100))) == 100
     assert np.shape(cells(OTSMDP("MlpPolicy", "OTS/SparseMDP-v0").learn(100), "policy")) == (10, 5)
+
+
+def test_summary_follows_its_confidence_and_reads_the_last_checkpoint():
+    runs = [
+        {
+            "env": "e",
+            "agent": "a",
+            "seed": seed,
+            "regret": [0, x],
+            "mean_return": [0, 2 * x],
+            "seconds": x,
+        }
+        for seed, x in enumerate([0, 0, 3])
+    ]
+    # A resample's mean is 0, 1, 2 or 3, with chances 8, 12, 6 and 1 in 27.
+    for confidence, bounds in (0.2, (1, 1)), (0.8, (0, 2)), (0.99, (0, 3)):
+        (row,) = Results(runs).summary(confidence).itertuples()
+        assert (row.low, row.high) == bounds
+    assert (row.regret, row.mean_return, row.seconds) == (1, 2, 0)
+
+
+def test_a_curve_is_the_mean_over_seeds():
+    results = run("OTS/Bandit5-v0", OTS)
+    means = results.frame.groupby("episode").regret.mean()
+    np.testing.assert_allclose(results.plot().lines[0].get_xydata(), means.reset_index())
+
+
+def test_the_lower_bound_follows_gaussian_noise():
+    results = run(("OTS/GaussianBandit-v0", {"means": [1, 0.5], "noise_scale": 3}), OTS)
+    # The constant is 2 sigma^2 / gap.
+    assert results.plot().lines[-1].get_ydata()[-1] == pytest.approx(36 * np.log(100))

@@ -1,6 +1,7 @@
 import gymnasium as gym
 import numpy as np
 import pytest
+from scipy import stats
 
 import ots_gym  # noqa: F401
 
@@ -67,3 +68,20 @@ def test_garnet_is_uniform_on_the_simplex():
 def test_a_random_grid_has_holes_in_a_tenth_of_the_cells_off_its_path():
     mdp = gym.make("OTS/GridWorld-v0", size=60, horizon=1).mdp
     assert mdp.terminal.sum() == pytest.approx((60**2 - 119) / 10, abs=55)  # 3 deviations
+
+
+def test_a_grid_starts_at_each_of_its_starts_alike():
+    assert gym.make("OTS/GridWorld-v0", map="S.SG").mdp.initial.tolist() == [0.5, 0, 0.5, 0]
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("SparseMDP", {"n_actions": 40, "zero_rewards": 0}),
+        ("Garnet", {"n_actions": 100, "horizon": 1}),
+        ("BernoulliBandit", {"n_arms": 2000}),
+    ],
+)
+def test_mean_rewards_are_drawn_uniformly(name, arguments):
+    rewards = gym.make(f"OTS/{name}-v0", **arguments).mdp.rewards
+    assert stats.kstest(rewards.ravel(), "uniform").pvalue > 0.001

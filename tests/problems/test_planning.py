@@ -117,3 +117,13 @@ def test_arguments_that_do_not_fit_a_tabular_mdp_are_refused():
         policy_iteration(fork(), np.ones((3, 2)), 0.9)
     with pytest.raises(ValueError, match="the same at every step"):
         policy_iteration(random_mdp(0), 0.9)
+
+
+def test_occupancy_starts_from_a_tabular_mdps_own_first_state():
+    # The first step weighs 1 - gamma. The rest is spent where the better action leads.
+    occupancy = linear_program(fork(), gamma=0.9).occupancy
+    assert occupancy.sum(axis=1) == pytest.approx([0.1, 0.9 * 0.7, 0.9 * 0.3])
+
+
+def test_backward_induction_gives_ties_to_the_first_action():
+    assert backward_induction(np.ones((1, 3, 1)), [[0, 1, 1]], 2).policy.tolist() == [[1], [1]]

@@ -28,6 +28,7 @@ def test_regret_of_walking_into_a_wall():
     steps = [env.step(3) for _ in range(20)]
     assert [step[3] for step in steps] == [False] * 19 + [True]
     assert sum(step[4]["regret"] for step in steps) == env.cumulative_regret == -13 - -20
+    assert env.cumulative_reward == -20
     with pytest.raises(gym.error.ResetNeeded):
         env.step(0)
 
