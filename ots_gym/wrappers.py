@@ -38,11 +38,13 @@ def time_limit(env: gym.Env) -> int | None:
 def changes_nothing(wrapper: gym.Wrapper) -> bool:
     """Return whether a wrapper is known to leave spaces, moves, rewards and termination alone.
 
-    It may still add to `info`, or truncate: see `time_limit`.
+    It may still add to `info`, or truncate: see `time_limit`. A class of your own can vouch for
+    its `step` and `reset` with the attribute `passes_everything_on = True`.
     """
     for method in ("step", "reset"):
         owner = next(cls for cls in type(wrapper).__mro__ if method in vars(cls))
-        if method in vars(wrapper) or f"{owner.__module__}.{owner.__name__}" not in _PASSING_ON:
+        is_known = f"{owner.__module__}.{owner.__name__}" in _PASSING_ON
+        if method in vars(wrapper) or not (is_known or vars(owner).get("passes_everything_on")):
             return False
     return (
         wrapper.observation_space == wrapper.env.observation_space

@@ -212,10 +212,13 @@ def doors(options: argparse.Namespace) -> Iterator[Row]:
         "`predict`",
     )
     for name, agent in ots.AGENTS.items():
-        env_id, new = BANDIT if agent._bandit_only else SPARSE, partial(agent, "MlpPolicy", seed=0)
+        env_id, new = (
+            BANDIT if agent.capabilities.observations == "none" else SPARSE,
+            partial(agent, "MlpPolicy", seed=0),
+        )
         large = (
             gym.make("OTS/BernoulliBandit-v0", n_arms=1000)
-            if agent._bandit_only
+            if agent.capabilities.observations == "none"
             else gym.make(SPARSE, n_states=50)
         )
         times = [
@@ -225,7 +228,9 @@ def doors(options: argparse.Namespace) -> Iterator[Row]:
             per_call(new(Monitor(gym.make(env_id))).learn, 2000),
             per_call(partial(new(env_id).learn, callback=lambda *_: True), 2000),
             per_call(new(make_vec_env(env_id, 8)).learn, 2000),
-            None if agent._bandit_only else per_call(new("FrozenLake-v1").learn, 2000),
+            None
+            if agent.capabilities.observations == "none"
+            else per_call(new("FrozenLake-v1").learn, 2000),
             per_call(partial(hand_loop, new(env_id)), 2000),
             per_call(partial(predictions, new(env_id).learn(1000), True), 2000),
         ]

@@ -118,7 +118,7 @@ def gamble() -> tuple[str, dict[str, Any]]:
 
 
 def main() -> None:
-    unbounded = [agent for agent in BANDIT_AGENTS if not agent._bounded_rewards]
+    unbounded = [agent for agent in BANDIT_AGENTS if not agent.capabilities.bounded_rewards]
     small = {"Fork": fork(), "Gamble": gamble(), "Dense 3": DENSE}
     sections = [
         INTRODUCTION,

@@ -76,6 +76,8 @@ def copy_of_the_packages(folder):
 class Spy(gym.Wrapper):
     """Notes every step, and the return of every episode however it ends."""
 
+    passes_everything_on = True
+
     def __init__(self, env):
         super().__init__(env)
         self.actions, self.episodes, self.total = [], [], 0.0

@@ -1,5 +1,6 @@
 """Optimistic Thompson Sampling and its baselines, with the interface of Stable-Baselines3."""
 
+from ots_agents.api.agent import Agent
 from ots_agents.bandits.adaptive import AdaptiveOTS
 from ots_agents.bandits.base import BanditAgent
 from ots_agents.bandits.beta import BetaTS, LazyDPTS
@@ -10,6 +11,7 @@ from ots_agents.bandits.gittins import Gittins, gittins_index
 from ots_agents.bandits.greedy import EpsilonGreedy
 from ots_agents.bandits.mots import MOTS
 from ots_agents.catalogue import AGENTS
+from ots_agents.engine.agent import TabularAgent
 from ots_agents.engine.pair import Pair
 from ots_agents.experiments.comparison import compare
 from ots_agents.experiments.heat_map import heatmap
@@ -26,7 +28,6 @@ from ots_agents.mdps.thompson import OTSMDP, TSMDP, OTSMDPPlus
 from ots_agents.mdps.ubev import UBEV
 from ots_agents.mdps.ucb_advantage import UCBAdvantage
 from ots_agents.mdps.ucbvi import UCBVI
-from ots_agents.shell.agent import Agent
 
 __all__ = [
     "AGENTS",
@@ -63,6 +64,7 @@ __all__ = [
     "Pair",
     "QLearning",
     "Results",
+    "TabularAgent",
     "UCBAdvantage",
     "compare",
     "gittins_index",

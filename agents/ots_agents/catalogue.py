@@ -1,5 +1,6 @@
 """Every agent. Listing one here gives it a name in `compare` and the CLI, and the shared tests."""
 
+from ots_agents.api.agent import Agent
 from ots_agents.bandits.adaptive import AdaptiveOTS
 from ots_agents.bandits.beta import BetaTS, LazyDPTS
 from ots_agents.bandits.divergence import IMED, KLUCB
@@ -19,7 +20,6 @@ from ots_agents.mdps.thompson import OTSMDP, TSMDP, OTSMDPPlus
 from ots_agents.mdps.ubev import UBEV
 from ots_agents.mdps.ucb_advantage import UCBAdvantage
 from ots_agents.mdps.ucbvi import UCBVI
-from ots_agents.shell.agent import Agent
 
 THESIS_BANDIT_AGENTS = (OTS, OTSPlus, TS, UCB1, EpsilonGreedy)
 THESIS_MDP_AGENTS = (OTSMDP, OTSMDPPlus, TSMDP, FastTS, UCBVI, SSR)

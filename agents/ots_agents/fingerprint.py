@@ -89,8 +89,9 @@ class Digest(by_value.Pickler):
         if named and not by_value.is_users(value):
             self._hash.update(_release(getattr(value, "__module__", value.__name__)))
             if inspect.isclass(value) and value.__module__.startswith("ots_"):  # it may be patched
-                methods = inspect.getmembers(value, inspect.isfunction)
-                self.reads_process |= any(by_value.is_users(method) for _, method in methods)
+                members = (each for cls in value.__mro__ for each in vars(cls).values())
+                methods = filter(inspect.isfunction, members)
+                self.reads_process |= any(map(by_value.is_users, methods))
         return None
 
     def _code(self, code: types.CodeType) -> Any:

@@ -18,7 +18,7 @@ def indices_after(rewards, **settings):
     settings = settings or {"action_space": Discrete(len(rewards))}
     model = ots.AdaptiveOTS("MlpPolicy", **settings, seed=0)
     model.observe(0, np.repeat(range(len(rewards)), list(map(len, rewards))), np.hstack(rewards))
-    arm, lane = model.act(0), model._cursors[0].lane
+    arm, lane = model.act(0), model._learner.cursors[0].lane
     indices = lane.indices[: len(rewards)]
     assert indices[arm] == indices.max()
     return indices, lane.noise.draws[lane.noise.current[0], 0, : len(rewards)]
@@ -104,7 +104,9 @@ def test_the_floor_of_a_neglected_action_stops_at_its_ceiling(episode, square):
     model.chance[0], model.stats.totals[EPISODES] = 0.5, episode - 1
     model.act(0)
     prior = (0.25 + 14 / 3) * 0.5 * np.log(episode + 3) / 9
-    assert model._cursors[0].lane.q[0, 0] == pytest.approx(np.sqrt(square * prior), rel=1e-4)
+    assert model._learner.cursors[0].lane.q[0, 0] == pytest.approx(
+        np.sqrt(square * prior), rel=1e-4
+    )
 
 
 def test_the_survey_counts_varied_pairs_and_their_variance():
@@ -124,7 +126,7 @@ def test_an_unlucky_action_is_retried_for_longer_when_little_luck_is_needed(
     # With chance 1/2 and about 10,000 visits, the limit is 1.5 + 9.21 - 2.08 = 8.63. The top
     # outcome is 1 + 1, so p is about 0.12 or 0.47, and -2.5 ln(1 - p) 0.31 or 1.56.
     model = after_episodes([(0, POOR, 0.0)] * failures + [(1, FAIR, fair_reward)] * 10_000)
-    model.chance[0], lane = 0.5, model._cursors[0].lane
+    model.chance[0], lane = 0.5, model._learner.cursors[0].lane
     lane.values[1, :4], lane.values[2, START] = (0, 0, fair_reward, 1), fair_reward + 0.03
     lane.q[1, 0] = 0
     assert model.unlucky_action(lane, 0, START, 1) == (0 if due else 1)

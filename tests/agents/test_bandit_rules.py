@@ -57,7 +57,7 @@ def test_each_arm_once_and_then_the_highest_index(agent, settings, index):
         if t <= 4:
             assert pulls[arm] == 0
         else:
-            noise = getattr(model._cursors[0].lane, "noise", None)
+            noise = getattr(model._learner.cursors[0].lane, "noise", None)
             indices = index(wins / pulls, pulls, t, noise and noise.draws[noise.current[0], 0])
             assert indices[arm] == pytest.approx(indices.max(), abs=1e-5)
         reward = float(rng.random() < MEANS[arm])

@@ -68,7 +68,7 @@ def test_gaussian_rewards_are_learned_or_refused(agent):
     def make_env():
         return gym.make("OTS/GaussianBandit-v0", means=[200, 203, 197], noise_scale=2)
 
-    if agent._bounded_rewards:
+    if agent.capabilities.bounded_rewards:
         with pytest.raises(ValueError, match="needs bounded rewards"):
             new(agent, make_env())
     else:
@@ -124,7 +124,8 @@ def test_rewards_between_zero_and_one(agent):
     env = gym.make("OTS/BernoulliBandit-v0", means=[0.3, 0.7], reward_noise="none")
     model = new(agent, env).learn(5000)
     assert model.counts[0, 0, 1] > 4000
-    assert model.q_values.ravel() == pytest.approx([0.3, 0.7])
+    noise = 0.05 if agent.capabilities.private else None
+    assert model.q_values.ravel() == pytest.approx([0.3, 0.7], abs=noise)
 
 
 @every_agent
@@ -140,7 +141,7 @@ def test_a_declared_range_makes_the_scale_irrelevant(agent):
     assert model.counts.sum() == 1000
 
 
-@each([agent for agent in AGENTS.values() if not agent._fixed_range])
+@each([agent for agent in AGENTS.values() if not agent.capabilities.private])
 def test_an_undeclared_range_widens(agent):
     env = gym.make("OTS/BernoulliBandit-v0", means=[0.8, 0.2, 0.7])
     model = new(agent, gym.wrappers.TransformReward(env, lambda r: 30 - 100 * r)).learn(5000)

@@ -9,7 +9,7 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 
 from ots_agents import OTS, OTSMDP, AdaptiveOTSMDP
-from ots_agents.shell.spaces import Codec, from_json, to_json
+from ots_agents.api.spaces import Codec, from_json, to_json
 from ots_gym import TabularMDP
 from support import HiddenClock, Spy, assert_same_learning, play
 

@@ -25,7 +25,7 @@ class Run:
 
     @property
     def lane(self):
-        return self.model._cursors[0].lane
+        return self.model._learner.cursors[0].lane
 
     def normals(self):
         return self.lane.noise.draws[self.lane.noise.current[0]]
@@ -183,7 +183,7 @@ def test_psrl_survives_a_tiny_prior():
     model = ots.PSRL("MlpPolicy", "OTS/SparseMDP-v0", seed=0, prior=1e-4)
     for _ in range(200):
         model.learn_episodes(1)
-        assert np.isfinite(model._cursors[0].lane.q).all()
+        assert np.isfinite(model._learner.cursors[0].lane.q).all()
 
 
 def test_ssr_shares_one_normal_and_narl_takes_the_best_of_ten():
@@ -212,7 +212,9 @@ def test_sparse_and_dense_counts_give_the_same_plan(monkeypatch):
     sparse.set_parameters(dense.get_parameters())
     dense.act(0), sparse.act(0)
     assert dense.stats.dense.size > 0 == sparse.stats.dense.size
-    assert sparse._cursors[0].lane.q == pytest.approx(dense._cursors[0].lane.q, abs=1e-3)
+    assert sparse._learner.cursors[0].lane.q == pytest.approx(
+        dense._learner.cursors[0].lane.q, abs=1e-3
+    )
 
 
 class HalfNormal(ots.MDPAgent):

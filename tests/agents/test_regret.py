@@ -94,7 +94,7 @@ BANDITS = [("Bandit5", {}), ("BernoulliBandit", {}), ("GaussianBandit", {"means"
 )
 def test_regret_is_sublinear_on_every_family(agent, settings):
     for name, arguments in BANDITS + (MDPS if agent in MDP_AGENTS else []):
-        if name != "GaussianBandit" or not agent._bounded_rewards:
+        if name != "GaussianBandit" or not agent.capabilities.bounded_rewards:
             early, late = (
                 regret(agent, gym.make(f"OTS/{name}-v0", **arguments), n, **settings)
                 for n in (3000, 30_000)

@@ -76,7 +76,7 @@ def test_bad_files_are_explained(tmp_path):
         OTSMDP.load(bad)
     for name, content, message in (
         ("data", {}, "not a saved ots-gym agent"),
-        ("agent.json", {"format": "ots-gym agent", "version": 2}, "newer than this release"),
+        ("agent.json", {"format": "ots-gym agent", "version": 3}, "newer than this release"),
     ):
         with zipfile.ZipFile(bad, "w") as archive:
             archive.writestr(name, json.dumps(content))
@@ -124,10 +124,10 @@ def test_agent_and_env_do_not_share_a_stream():
 
 def test_only_a_change_that_compiled_code_can_see_renews_the_program():
     model = OTSMDP("MlpPolicy", SPARSE, seed=0).learn(10)
-    program, model.verbose = model._program, 0
-    assert model.learn(10)._program is program
+    program, model.verbose = model._learner.program, 0
+    assert model.learn(10)._learner.program is program
     model.sigma = np.float32(2)
-    assert model._program.agent.sigma == 2
+    assert model._learner.program.agent.sigma == 2
 
 
 def test_counts_stay_exact_past_two_to_the_24():

@@ -110,7 +110,7 @@ def test_a_helper_that_python_calls_follows_its_globals_too(tmp_path):
 
 def test_equal_code_is_compiled_once():
     first, second = (cell(RULE)["Fixed"]("MlpPolicy", "OTS/Bandit5-v0") for _ in range(2))
-    assert type(first._program.agent) is type(second._program.agent)
+    assert type(first._learner.program.agent) is type(second._learner.program.agent)
 
 
 @pytest.mark.parametrize(

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import float32
 
+from ots_agents.api.settings import NonNegative, Switch
 from ots_agents.bandits.base import BanditAgent
 from ots_agents.engine.counts import REWARD_SUM, STEPS, vectors
 from ots_agents.engine.noise import Noise, new_noise
 from ots_agents.engine.pair import Pair
-from ots_agents.engine.settings import NonNegative
 from ots_gym.compiled import kernel
 from ots_gym.sampling import log32
 
@@ -28,7 +28,7 @@ class RatedLane(NamedTuple):
     indices: np.ndarray
 
 
-class AdaptiveOTS(BanditAgent):
+class AdaptiveOTS(BanditAgent, with_states="AdaptiveOTSMDP"):
     """A draw over a floor, both measured in the evidence that it takes to pass over an arm.
 
     The leader has the best mean, and N pulls. Against an arm with n pulls the evidence is
@@ -43,9 +43,7 @@ class AdaptiveOTS(BanditAgent):
     """
 
     scale: NonNegative = 1.0
-    gaussian: bool
-
-    _mdp_counterpart = "AdaptiveOTSMDP"
+    gaussian: Switch
 
     def setup(self) -> None:
         self.gaussian = self.stats.slack > 0

@@ -1,15 +1,17 @@
 """Index policies: play each arm once, then the arm that a rule rates highest."""
 
+import dataclasses
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import float32, uint64
 
+from ots_agents.api.problem import Problem
+from ots_agents.engine.agent import TabularAgent
 from ots_agents.engine.counts import EPISODES
 from ots_agents.engine.noise import Noise, advance, new_noise
 from ots_agents.engine.pair import Outlook, Pair, describe
-from ots_agents.shell.agent import Agent
 
 
 class NoisyLane(NamedTuple):
@@ -19,11 +21,12 @@ class NoisyLane(NamedTuple):
     noise: Noise
 
 
-class BanditAgent(Agent):
+class BanditAgent(TabularAgent, observations="none"):
     """Subclass this and write `rule` to get a bandit agent that runs at compiled speed."""
 
-    _bandit_only = True
-    _noise_as_unit = True
+    def _constrain(self, problem: Problem) -> Problem:
+        # Any episode is a run of rounds to a bandit agent, so the horizon is only the env's.
+        return super()._constrain(dataclasses.replace(problem, horizon=1))
 
     def rule(self, pair: Pair) -> Any:
         """Return the index of an arm that has been played."""

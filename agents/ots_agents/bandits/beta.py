@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import float32, uint64
 
+from ots_agents.api.settings import Positive, Table, Tally
 from ots_agents.bandits.base import BanditAgent
-from ots_agents.engine.counts import REWARD_SUM, STEPS, VISITS, vectors
+from ots_agents.engine.counts import REWARD_SUM, STEPS, VISITS, Counts, vectors
 from ots_agents.engine.gamma import normals_to_gammas
 from ots_agents.engine.hooks import Move
 from ots_agents.engine.noise import Noise, advance, new_noise
-from ots_agents.engine.settings import Positive
 from ots_gym.sampling import uniform
 
 
@@ -23,10 +23,8 @@ class BetaLane(NamedTuple):
     shapes: np.ndarray
 
 
-class BetaAgent(BanditAgent):
+class BetaAgent(BanditAgent, bounded_rewards=True):
     """Plays the arm with the highest draw from Beta(1 + successes, 1 + failures)."""
-
-    _bounded_rewards = True
 
     def evidence(self, action: int) -> tuple[Any, Any]:
         """Return an arm's successes and failures. A reward r counts as r and 1 - r of each."""
@@ -51,7 +49,7 @@ class BetaAgent(BanditAgent):
         return gammas[action] / gammas[uint64(self.stats.n_actions + action)]
 
 
-class BetaTS(BetaAgent):
+class BetaTS(BetaAgent, with_states="PSRL"):
     """Thompson sampling with Beta(1, 1) priors.
 
     `optimistic=True` raises each draw to the posterior mean: Chapelle and Li's O-TS.
@@ -63,8 +61,6 @@ class BetaTS(BetaAgent):
 
     optimistic: bool = False
 
-    _mdp_counterpart = "PSRL"
-
     def score(self, lane: Any, step: int, state: int, action: int) -> Any:
         if not self.optimistic:
             return self.sample(lane, action)
@@ -72,7 +68,7 @@ class BetaTS(BetaAgent):
         return max(self.sample(lane, action), float32((1 + successes) / (1 + failures)))
 
 
-class LazyDPTS(BetaAgent):
+class LazyDPTS(BetaAgent, private=True):
     """Differentially private Thompson sampling that uses each reward once.
 
     An arm's rewards form blocks of size 1, 2, 4, ... With m the size of the last full one,
@@ -81,8 +77,9 @@ class LazyDPTS(BetaAgent):
         index ~ Beta(u m + 1, (1 - u) m + 1)
 
     The paper proves that the arms played are `epsilon`-DP with respect to one round's reward.
-    That does not cover the counts, the greedy policy or a saved file, and the generator is not
-    cryptographic. The reward range never widens, since that would depend on the data.
+    `q_values` and the greedy policy come from the noisy blocks too, and no rewards are logged. A
+    saved file and `get_parameters` hold raw sums, and the generator is not cryptographic. The
+    reward range never widens, since that would depend on the data.
 
     References
     ----------
@@ -91,14 +88,18 @@ class LazyDPTS(BetaAgent):
     """
 
     epsilon: Positive = 1.0
-    open_sums: np.ndarray  # of the block that is filling
-    noisy_sums: np.ndarray  # of the last full block
-    block_sizes: np.ndarray
-
-    _fixed_range = True
+    open_sums: Table  # of the block that is filling
+    noisy_sums: Table  # of the last full block
+    block_sizes: Tally
 
     def setup(self) -> None:
         self.open_sums, self.noisy_sums, self.block_sizes = np.zeros((3, self.stats.n_actions))
+
+    def shown(self) -> Counts:
+        sums = np.zeros_like(self.stats.sums)
+        sums[0, VISITS, : self.stats.n_actions] = self.block_sizes
+        sums[0, REWARD_SUM, : self.stats.n_actions] = self.noisy_sums.clip(0, self.block_sizes)
+        return self.stats._replace(sums=sums)
 
     def evidence(self, action: int) -> tuple[Any, Any]:
         size, shift = self.block_sizes[action], 3 * math.log2(self.stats.totals[STEPS] + 1)

@@ -45,16 +45,13 @@ class LeaderLane(NamedTuple):
     best_mean: np.ndarray
 
 
-class KLUCB(BanditAgent):
+class KLUCB(BanditAgent, bounded_rewards=True, with_states="UCBVI"):
     """The largest mean q that the data allow: n kl(mean, q) <= ln t.
 
     References
     ----------
     Garivier and Cappé (2011), "The KL-UCB Algorithm for Bounded Stochastic Bandits and Beyond".
     """
-
-    _bounded_rewards = True
-    _mdp_counterpart = "UCBVI"
 
     def new_lane(self, rng: np.ndarray) -> Any:
         return LeaderLane(rng, np.zeros(1))
@@ -74,7 +71,7 @@ class KLUCB(BanditAgent):
         return bound
 
 
-class IMED(BanditAgent):
+class IMED(BanditAgent, bounded_rewards=True):
     """Plays the arm with the least n kl(mean, best mean) + ln n.
 
     References
@@ -82,8 +79,6 @@ class IMED(BanditAgent):
     Honda and Takemura (2015), "Non-Asymptotic Analysis of a New Bandit Algorithm for Semi-Bounded
     Rewards". This is its form for coins, which holds for any reward in [0, 1].
     """
-
-    _bounded_rewards = True
 
     def new_lane(self, rng: np.ndarray) -> Any:
         return LeaderLane(rng, np.zeros(1))

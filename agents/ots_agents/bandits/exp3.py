@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ots_agents.api.settings import Table
 from ots_agents.bandits.base import BanditAgent
 from ots_agents.engine.counts import STEPS, Counts
 from ots_agents.engine.hooks import Move
@@ -19,7 +20,7 @@ class ChanceLane(NamedTuple):
     round: np.ndarray
 
 
-class Exp3(BanditAgent):
+class Exp3(BanditAgent, bounded_rewards=True):
     """Plays arm a with probability (1 - g) w_a / sum(w) + g / A.
 
         w_a = exp(g G_a / A),  g = min(1, sqrt(A ln A / ((e - 1) T)))
@@ -33,9 +34,7 @@ class Exp3(BanditAgent):
     Auer, Cesa-Bianchi, Freund and Schapire (2002), "The Nonstochastic Multiarmed Bandit Problem".
     """
 
-    gains: np.ndarray
-
-    _bounded_rewards = True
+    gains: Table
 
     def setup(self) -> None:
         self.gains = np.zeros(self.stats.n_actions)

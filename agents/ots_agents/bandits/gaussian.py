@@ -18,20 +18,18 @@ from typing import Any
 
 from numpy import float32
 
+from ots_agents.api.settings import NonNegative
 from ots_agents.bandits.base import BanditAgent
 from ots_agents.engine.pair import Pair
-from ots_agents.engine.settings import NonNegative
 
 
-class TS(BanditAgent):
+class TS(BanditAgent, with_states="TSMDP"):
     """Thompson sampling with Gaussian priors: a draw from N(mean, 1/n).
 
     `scale` multiplies the standard deviation.
     """
 
     scale: NonNegative = 1.0
-
-    _mdp_counterpart = "TSMDP"
 
     def deviation(self, pair: Pair) -> Any:
         """Return how many standard deviations above its mean an arm is rated."""
@@ -41,16 +39,14 @@ class TS(BanditAgent):
         return pair.mean + float32(self.scale) * self.deviation(pair) * pair.shrink
 
 
-class OTS(TS):
+class OTS(TS, with_states="OTSMDP"):
     """Optimistic Thompson sampling: the draw of `TS`, raised to the mean."""
-
-    _mdp_counterpart = "OTSMDP"
 
     def deviation(self, pair: Pair) -> Any:
         return max(pair.z, float32(0))
 
 
-class OTSPlus(TS):
+class OTSPlus(TS, with_states="OTSMDPPlus"):
     """O-TS+: the draw of `TS`, raised to an upper confidence bound.
 
     `c` is 1.5 in Hu et al. (2023), and 3 in the thesis.
@@ -58,16 +54,12 @@ class OTSPlus(TS):
 
     c: NonNegative = 1.5
 
-    _mdp_counterpart = "OTSMDPPlus"
-
     def deviation(self, pair: Pair) -> Any:
         return max(pair.z, float32(math.sqrt(self.c * math.log(pair.episode))))
 
 
-class UCB1(TS):
+class UCB1(TS, with_states="UCBVI"):
     """The upper confidence bound mean + sqrt(2 ln t / n), with no draw."""
-
-    _mdp_counterpart = "UCBVI"
 
     def draw(self, lane: Any) -> None:
         pass

@@ -7,10 +7,10 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from ots_agents.api.settings import Scratch, checked_settings
 from ots_agents.bandits.base import BanditAgent
 from ots_agents.engine.counts import REWARD_SUM, VISITS
 from ots_agents.engine.hooks import Move
-from ots_agents.engine.settings import checked_settings
 from ots_gym import checks
 from ots_gym.compiled import entry_point, kernel
 
@@ -18,7 +18,7 @@ _TABLED_PULLS = 128
 _N_PRICES = 2048
 
 
-class Gittins(BanditAgent):
+class Gittins(BanditAgent, bounded_rewards=True):
     """The Bayes-optimal policy for rewards discounted by `gamma`, under Beta(1, 1) priors.
 
     Indices are exact to about 1e-4 for an arm's first 128 pulls, and then follow Whittle's
@@ -30,10 +30,8 @@ class Gittins(BanditAgent):
     """
 
     gamma: Annotated[float, 1e-12, 0.999] = 0.99
-    table: np.ndarray
-    indices: np.ndarray
-
-    _bounded_rewards = True
+    table: Scratch
+    indices: Scratch
 
     def setup(self) -> None:
         self.prepare()

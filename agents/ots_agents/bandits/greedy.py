@@ -2,13 +2,13 @@
 
 from typing import Any
 
+from ots_agents.api.settings import Probability
 from ots_agents.bandits.base import BanditAgent
 from ots_agents.engine.choice import epsilon_greedy
 from ots_agents.engine.pair import Pair
-from ots_agents.engine.settings import Probability
 
 
-class EpsilonGreedy(BanditAgent):
+class EpsilonGreedy(BanditAgent, with_states="QLearning"):
     """A uniformly random arm with probability `epsilon`, and otherwise the best mean.
 
     Its regret is linear. An arm with no mean yet counts as the best.
@@ -19,8 +19,6 @@ class EpsilonGreedy(BanditAgent):
     """
 
     epsilon: Probability = 0.1
-
-    _mdp_counterpart = "QLearning"
 
     def draw(self, lane: Any) -> None:
         pass

@@ -5,9 +5,9 @@ from typing import Any
 
 from numpy import float32
 
+from ots_agents.api.settings import NonNegative, Positive
 from ots_agents.bandits.base import BanditAgent
 from ots_agents.engine.pair import Pair
-from ots_agents.engine.settings import NonNegative, Positive
 from ots_gym.sampling import log32
 
 

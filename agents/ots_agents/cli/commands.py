@@ -8,9 +8,9 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.envs.registration import load_env_creator
 
+from ots_agents.api.settings import defaults
 from ots_agents.catalogue import BANDIT_AGENTS, MDP_AGENTS, THESIS_BANDIT_AGENTS, THESIS_MDP_AGENTS
 from ots_agents.cli.values import entries
-from ots_agents.engine.settings import defaults
 from ots_agents.experiments import thesis
 from ots_agents.experiments.comparison import compare
 from ots_agents.experiments.entries import env_entries

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32, uint64
 
+from ots_gym import checks
 from ots_gym.compiled import kernel
 
 VECTOR = 16  # rows of pairs are padded to a multiple of this
@@ -49,6 +50,13 @@ class Counts(NamedTuple):
     dense: np.ndarray  # float32 [layer, next state, pair], with no states if that is too large
     dense_rows: np.ndarray  # or float32 [layer, s * A + a, next state], to read a state at a time
     arrivals: np.ndarray  # [layer, next state]
+
+
+def check_size(horizon: int, n_states: int, n_actions: int, by_step: bool) -> None:
+    """Refuse a problem whose counts and plans would not fit in memory."""
+    counts, plans = 48 * (horizon if by_step else 1), 12 * horizon  # bytes for each pair
+    what = f"an agent for {horizon:,} steps, {n_states:,} states and {n_actions:,} actions"
+    checks.memory(what, n_states * n_actions * (counts + plans))
 
 
 def new_counts(

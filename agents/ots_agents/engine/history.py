@@ -31,6 +31,12 @@ def transitions(stats: Counts) -> np.ndarray:
     return np.column_stack([layers, states, actions, edges["state"], edges["count"]]).astype("i8")
 
 
+def mean_rewards(stats: Counts) -> np.ndarray:
+    """Return the mean reward of each pair that has been tried, in the env's units."""
+    visits, sums = stats.sums[:, VISITS], stats.sums[:, REWARD_SUM]
+    return stats.low + stats.width * sums[visits > 0] / visits[visits > 0]
+
+
 def export(stats: Counts) -> dict[str, np.ndarray]:
     """Return everything that `stats` has counted."""
     arrays = {name: by_state(stats, stats.sums[:, row]) for name, row in _SUMS.items()}
@@ -42,14 +48,11 @@ def export(stats: Counts) -> dict[str, np.ndarray]:
 
 
 def restored(empty: Counts, arrays: dict[str, np.ndarray]) -> Counts:
-    """Fill empty counts with the arrays from `export`."""
+    """Fill empty counts with valid arrays, as `export` returns them."""
     for name, row in _SUMS.items():
         by_state(empty, empty.sums[:, row])[...] = arrays[name]
     empty.totals[...], empty.arrivals[...] = arrays["totals"], arrays["arrivals"]
     seen = np.array(arrays["transitions"], np.int64, order="C")
-    limits = len(empty.sums), empty.n_states, empty.n_actions, empty.n_states + 1, np.inf
-    if seen.ndim != 2 or not ((seen >= 0) & (seen < limits)).all():
-        raise ValueError("a transition lies outside the problem")
     return _refreshed(with_room(empty, int(np.bincount(seen[:, 0], minlength=1).max())), seen)
 
 

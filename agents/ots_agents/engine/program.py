@@ -19,13 +19,14 @@ from numba import types
 from numba.extending import overload_method
 
 from ots_agents import by_value
+from ots_agents.api.settings import annotations
 from ots_agents.engine import loops
-from ots_agents.engine.settings import annotations
 from ots_agents.fingerprint import Digest
 from ots_gym.compiled import KERNEL_OPTIONS, entry_point
 
 _PACKAGE = Path(__file__).parents[1]
-_NOT_COMPILED = {"setup", "prepare", "new_lane", "widened"}
+_NOT_COMPILED = {"setup", "prepare", "new_lane", "widened", "shown", "counts_by_step"}
+_NO_KERNELS = {"api", "experiments", "cli"}
 _BY_CODE: dict[Any, Any] = {}  # the tuple classes of users' agents
 _BY_AGENT: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
 _LOCK = threading.Lock()  # `compare` runs agents on threads
@@ -99,16 +100,15 @@ def _library_snapshot_class(cls: Any) -> Any:
 
 def _sources(cls: type) -> tuple[Path, ...]:
     """Return every file that could hold the kernels of one of the library's classes."""
-    parents = [parent for parent in cls.__mro__ if parent.__module__.startswith("ots_agents.")]
-    homes = {Path(inspect.getfile(parent)).parent.name for parent in parents} - {"shell"}
-    left_out = {"shell", "experiments", "cli"} - homes
-    files = (file for file in _PACKAGE.rglob("[!.]*.py") if file.parent.name not in left_out)
-    return tuple(sorted({*files, Path(inspect.getfile(cls))}))
+    files = (file for file in _PACKAGE.rglob("[!.]*.py") if file.parent.name not in _NO_KERNELS)
+    *parents, _shell, _object = cls.__mro__
+    return tuple(sorted({*files, *(Path(inspect.getfile(parent)) for parent in parents)}))
 
 
-def _methods(cls: type) -> dict[str, Any]:
-    members = inspect.getmembers(cls, inspect.isfunction)
-    return {name: each for name, each in members if name[:2] != "__" and name not in _NOT_COMPILED}
+def _methods(cls: Any) -> dict[str, Any]:
+    members = ((name, getattr(cls, name, None)) for name in sorted(type.__dir__(cls)))
+    compiled = (each for each in members if each[0][:2] != "__" and each[0] not in _NOT_COMPILED)
+    return {name: each for name, each in compiled if inspect.isfunction(each)}
 
 
 def _snapshot_class(cls: Any, methods: dict[str, Any], sources: tuple[Path, ...] | None) -> Any:

@@ -15,10 +15,10 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-from ots_agents.engine.settings import checked_settings, defaults
+from ots_agents.api.agent import Agent
+from ots_agents.api.settings import checked_settings, defaults
 from ots_agents.experiments.instances import seeded_entropy
 from ots_agents.experiments.names import find_agent, find_env
-from ots_agents.shell.agent import Agent
 from ots_gym import RecordRegret, TabularEnv, TabularMDP
 
 _OWN_MDP = "OTS/TabularMDP-v0"

@@ -4,11 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from ots_agents.shell.agent import Agent
+from ots_agents.engine.agent import TabularAgent
 from ots_gym import checks
 
 
-def heatmap(model: Agent, show: str = "visits", *, step: int | None = None, ax: Any = None) -> Any:
+def heatmap(
+    model: TabularAgent, show: str = "visits", *, step: int | None = None, ax: Any = None
+) -> Any:
     """Draw an agent's "visits", estimated "values" or greedy "policy", and return the Axes.
 
     A grid world is drawn as its map, at `step` (values and policy: 0; visits: all steps). Other
@@ -37,7 +39,9 @@ def heatmap(model: Agent, show: str = "visits", *, step: int | None = None, ax: 
     return ax
 
 
-def _lay_out(model: Agent, show: str, step: int | None) -> tuple[np.ndarray, tuple[str, str]]:
+def _lay_out(
+    model: TabularAgent, show: str, step: int | None
+) -> tuple[np.ndarray, tuple[str, str]]:
     counts = model.counts
     if model.q_values.shape[:2] == (1, 1):
         chosen = np.where(

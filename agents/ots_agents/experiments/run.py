@@ -11,8 +11,8 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from ots_agents.api.agent import Agent
 from ots_agents.experiments.entries import AgentEntry, EnvEntry
-from ots_agents.shell.agent import Agent
 
 _STRETCH_SECONDS = 0.1  # about how long a run takes to notice that it is cancelled
 
@@ -55,6 +55,8 @@ class _Finished(BaseException):
 
 class _Recorder(gym.Wrapper):
     """Notes the env's totals at each checkpoint."""
+
+    passes_everything_on = True
 
     def __init__(self, env: gym.Env, checkpoints: tuple[int, ...], signal: Signal) -> None:
         super().__init__(env)

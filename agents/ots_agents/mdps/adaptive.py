@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy import float32, uint64
 
+from ots_agents.api.settings import NonNegative, Table, Tally
 from ots_agents.engine.choice import best_action
 from ots_agents.engine.counts import (
     EPISODES,
@@ -24,7 +25,6 @@ from ots_agents.engine.counts import (
 )
 from ots_agents.engine.hooks import Move
 from ots_agents.engine.pair import Outlook, Pair, describe
-from ots_agents.engine.settings import NonNegative
 from ots_agents.mdps.base import MDPAgent
 from ots_gym.compiled import kernel
 from ots_gym.sampling import log32
@@ -82,9 +82,9 @@ class AdaptiveOTSMDP(MDPAgent):
 
     constants: Literal["practical"] = "practical"
     scale: NonNegative = 1.0
-    chance: np.ndarray
-    noise: np.ndarray
-    next_survey: np.ndarray  # the step count at which to estimate those two again
+    chance: Tally
+    noise: Tally
+    next_survey: Table  # the step count at which to estimate those two again
     neighbours: Neighbours
 
     def setup(self) -> None:

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import float32, uint64
 
+from ots_agents.api.settings import Switch
+from ots_agents.engine.agent import TabularAgent
 from ots_agents.engine.backups import clear, settle, sweep
 from ots_agents.engine.counts import (
     BLOCK,
@@ -19,7 +21,6 @@ from ots_agents.engine.counts import (
 )
 from ots_agents.engine.noise import Noise, advance, new_noise
 from ots_agents.engine.pair import Outlook, Pair, describe
-from ots_agents.shell.agent import Agent
 from ots_gym.compiled import kernel
 
 
@@ -34,7 +35,7 @@ class Plan(NamedTuple):
     visits: np.ndarray  # of each pooled pair, when the plan was made
 
 
-class MDPAgent(Agent):
+class MDPAgent(TabularAgent):
     """Subclass this and write `rule` to get an MDP agent that runs at compiled speed.
 
     Before each episode it plans backwards, with Q = `rule(pair)` and V = min(max Q, steps left).
@@ -42,9 +43,9 @@ class MDPAgent(Agent):
     rather than repeat a pair whose visits have doubled within the episode.
     """
 
-    replans: bool
-    untried_first: bool
-    capped: bool
+    replans: Switch
+    untried_first: Switch
+    capped: Switch
 
     def setup(self) -> None:
         self.replans = self.untried_first = self.capped = True

@@ -6,14 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import float32
 
+from ots_agents.api.settings import Table
 from ots_agents.engine.backups import settle, sum_one
 from ots_agents.engine.choice import best_action
 from ots_agents.engine.counts import EPISODES, Counts, layer_of, pair_of, vectors
 from ots_agents.engine.hooks import Move
 from ots_agents.engine.noise import Noise, advance, new_noise
-from ots_agents.engine.pair import Outlook, describe
+from ots_agents.engine.pair import Outlook, Pair, describe
 from ots_agents.mdps.online import full_values, keep_optimism
-from ots_agents.mdps.thompson import OTSMDP
+from ots_agents.mdps.thompson import TSMDP
 
 
 class Lookahead(NamedTuple):
@@ -26,7 +27,7 @@ class Lookahead(NamedTuple):
     place: np.ndarray  # 1 + step * S + state, or 0 once `update` has used q
 
 
-class FastTS(OTSMDP):
+class FastTS(TSMDP):
     """Backs up only the states it visits, from values kept between episodes: O(A S H) an episode.
 
     In practice the rule is that of `OTSMDP`, and V = min(max Q, steps left). In theory, as printed,
@@ -38,10 +39,10 @@ class FastTS(OTSMDP):
     Zhang (2023), algorithm 6.1.
     """
 
-    values: np.ndarray  # [step, state]
+    values: Table  # [step, state]
 
     _practical_sigma = 1.1
-    _reads_by_pair = True
+    reads_by_pair = True
 
     def setup(self) -> None:
         super().setup()
@@ -49,6 +50,9 @@ class FastTS(OTSMDP):
 
     def theory_sigma(self) -> float:
         return math.sqrt(self.stats.n_states * self.stats.horizon)
+
+    def deviation(self, pair: Pair) -> Any:
+        return max(pair.z, float32(0))
 
     def new_lane(self, rng: np.ndarray) -> Any:
         n_actions = self.stats.n_actions

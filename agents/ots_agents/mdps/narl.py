@@ -1,19 +1,20 @@
 """Noise-augmented reinforcement learning."""
 
 import math
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy import float32
 
+from ots_agents.api.settings import Constants, Count, Failure, NonNegative, OnlyWith, Switch
 from ots_agents.engine.noise import advance, new_noise
 from ots_agents.engine.pair import Pair
-from ots_agents.engine.settings import Count, Failure
-from ots_agents.mdps.published import PublishedAgent, standard_error
+from ots_agents.mdps.base import MDPAgent
+from ots_agents.mdps.published import standard_error
 from ots_gym.sampling import log32
 
 
-class NARL(PublishedAgent):
+class NARL(MDPAgent):
     """NARL-UCBVI: Q = mean + sigma max(z_1, ..., z_M), where M is `n_draws`.
 
     In practice M is 10 and sigma is `0.9 standard_error(pair)`. In theory Q never rises nor passes
@@ -27,17 +28,22 @@ class NARL(PublishedAgent):
     in Model-Based Reinforcement Learning".
     """
 
+    constants: Constants = "practical"
+    scale: NonNegative = 1.0
     n_draws: Count | None = None
-    delta: Failure = 0.1
+    delta: Annotated[Failure, OnlyWith(constants="theory")] = 0.1
     group: int
     log_term: float
+    theory: Switch
 
     def setup(self) -> None:
         super().setup()
+        self.theory = self.constants == "theory"
+        self.replans = not self.theory
         self.group, self.log_term = self.n_draws or 10, 0.0
         if self.theory:
             horizon, n_states, n_actions = self.stats[:3]
-            rarity = 4 * horizon * self._run_length("its theory constants") / self.delta
+            rarity = 4 * horizon * self.run_length("its theory constants") / self.delta
             self.log_term = math.log(4 * n_states * n_actions * rarity)
             least = math.log(2 * n_states * n_actions * horizon * rarity) / 3
             self.group = self.n_draws or math.ceil(least)

@@ -4,10 +4,10 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ots_agents.api.settings import NonNegative, Table
+from ots_agents.engine.agent import TabularAgent
 from ots_agents.engine.counts import Counts, value_after_the_end
 from ots_agents.engine.hooks import Move
-from ots_agents.engine.settings import NonNegative
-from ots_agents.shell.agent import Agent
 
 
 def full_values(stats: Counts, *shape: int) -> np.ndarray:
@@ -23,16 +23,16 @@ def keep_optimism(table: np.ndarray, old: Counts, new: Counts) -> None:
     A lower bottom converts exactly. A higher top leaves the entries, so they promise more.
     """
     full = full_values(new, *table.shape[1:])
-    table[...] = full - (full - table) * (old.width / (old.width + old.low - new.low))
+    table[...] = full - (full - table) * (old.width / (old.width + (old.low - new.low)))
 
 
-class ModelFreeAgent(Agent):
+class ModelFreeAgent(TabularAgent):
     """Acts on a table of action values for each step, whether or not the counts are pooled."""
 
     constants: Literal["practical"] = "practical"
     scale: NonNegative = 1.0
-    q: np.ndarray  # [step, state, action]
-    values: np.ndarray  # [step, state]
+    q: Table  # [step, state, action]
+    values: Table  # [step, state]
 
     def setup(self) -> None:
         self.q = full_values(self.stats, self.stats.n_states, self.stats.n_actions)

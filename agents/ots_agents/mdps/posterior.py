@@ -6,14 +6,14 @@ from typing import Any, Literal
 import numpy as np
 from numpy import float32
 
+from ots_agents.api.settings import Constants, Count, NonNegative, Positive, Probability
 from ots_agents.engine.backups import settle
 from ots_agents.engine.counts import layer_of
 from ots_agents.engine.models import Models, back_up, draw_models, new_models
-from ots_agents.engine.settings import Constants, Count, NonNegative, Positive, Probability
 from ots_agents.mdps.base import MDPAgent, maximise
 
 
-class PosteriorAgent(MDPAgent):
+class PosteriorAgent(MDPAgent, bounded_rewards=True):
     """Draws `n_models` models for each episode, and rates a pair by one rank among their values.
 
     Rewards are Beta(1 + successes, 1 + failures), where a reward r counts as r and 1 - r of each.
@@ -25,8 +25,6 @@ class PosteriorAgent(MDPAgent):
     models: Models
     rank: int  # of the value that is used, counting from 0 at the top
     top_reward: float  # what an imaginary state pays each step, if the prior leads there
-
-    _bounded_rewards = True
 
     def setup(self) -> None:
         super().setup()
@@ -125,7 +123,7 @@ class OPSRL(PosteriorAgent):
         self.models = new_models(self.stats, self.n_models, self.prior_visits, False)
 
 
-class BayesUCBVI(OPSRL):
+class BayesUCBVI(PosteriorAgent):
     """The `quantile` of the draws of `OPSRL`, in place of their maximum.
 
     The defaults have not been checked against the paper.
@@ -137,7 +135,12 @@ class BayesUCBVI(OPSRL):
 
     n_models: Count = 64
     quantile: Probability = 0.85
+    prior_visits: Positive = 1.0
+    prior_reward: NonNegative = 1.0
 
     def setup(self) -> None:
         super().setup()
+        self.top_reward = self.prior_reward
         self.rank = self.n_models - max(1, math.ceil(self.quantile * self.n_models))
+
+    prepare = OPSRL.prepare

@@ -1,4 +1,4 @@
-"""What the rules from papers share: a choice of constants, and the practical measure of doubt."""
+"""The measures of doubt that the practical forms of published rules share."""
 
 import math
 from typing import Any
@@ -6,8 +6,6 @@ from typing import Any
 from numpy import float32
 
 from ots_agents.engine.pair import Pair
-from ots_agents.engine.settings import Constants, NonNegative
-from ots_agents.mdps.base import MDPAgent
 from ots_gym.compiled import kernel
 
 
@@ -26,24 +24,3 @@ def standard_error(pair: Pair) -> Any:
 def value_range(pair: Pair) -> Any:
     """Return the width of the range in which a pair's reward plus next value can fall."""
     return float32(1) + pair.best_next - pair.worst_next
-
-
-class PublishedAgent(MDPAgent):
-    """A rule from a paper.
-
-    Parameters
-    ----------
-    constants : "practical" or "theory"
-        "theory" is the published formula, which is made for proofs and learns very slowly.
-    scale : float
-        Multiplies the noise or the bonus.
-    """
-
-    constants: Constants = "practical"
-    scale: NonNegative = 1.0
-    theory: bool
-
-    def setup(self) -> None:
-        super().setup()
-        self.theory = self.constants == "theory"
-        self.replans = not self.theory

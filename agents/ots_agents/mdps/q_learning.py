@@ -1,14 +1,14 @@
 """Tabular Q-learning, with a table for each step."""
 
 import math
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
+from ots_agents.api.settings import NonNegative, OnlyWith, Probability, Tally
 from ots_agents.engine.choice import best_action, epsilon_greedy
 from ots_agents.engine.counts import EPISODES
 from ots_agents.engine.hooks import Move
-from ots_agents.engine.settings import Probability
 from ots_agents.mdps.online import ModelFreeAgent
 
 
@@ -26,8 +26,9 @@ class QLearning(ModelFreeAgent):
     """
 
     optimistic: bool = False
-    epsilon: Probability = 0.1
-    visits: np.ndarray
+    epsilon: Annotated[Probability, OnlyWith(optimistic=False)] = 0.1
+    scale: Annotated[NonNegative, OnlyWith(optimistic=True)] = 1.0
+    visits: Tally
 
     def setup(self) -> None:
         super().setup()

@@ -1,16 +1,17 @@
 """Randomised least-squares value iteration, in its tabular form."""
 
 import math
-from typing import Any
+from typing import Annotated, Any
 
 from numpy import float32
 
+from ots_agents.api.settings import Constants, NonNegative, OnlyWith, Switch
 from ots_agents.engine.pair import Pair
-from ots_agents.engine.settings import NonNegative
-from ots_agents.mdps.published import PublishedAgent, value_range
+from ots_agents.mdps.base import MDPAgent
+from ots_agents.mdps.published import value_range
 
 
-class RLSVI(PublishedAgent):
+class RLSVI(MDPAgent):
     """Q = mean + sigma z / sqrt(n + 1), with an independent normal z for each pair.
 
     In practice sigma is `0.4 value_range(pair)`. In theory sigma^2 = S H^3 ln(2 H S A k) / 2 in
@@ -26,14 +27,22 @@ class RLSVI(PublishedAgent):
     Least-Squares Value Iteration".
     """
 
+    constants: Constants = "practical"
+    scale: NonNegative = 1.0
     clipped: bool = False
-    threshold: NonNegative = 0.5
+    threshold: Annotated[NonNegative, OnlyWith(clipped=True)] = 0.5
+    theory: Switch
 
     def setup(self) -> None:
         super().setup()
+        self.theory = self.constants == "theory"
+        self.replans = not self.theory
         if self.theory and self.clipped:
             raise ValueError("RLSVI(clipped=True) has no checked theory constants: use 'practical'")
         self.untried_first, self.capped = not self.theory, not self.theory
+
+    def counts_by_step(self) -> bool:
+        return self.constants == "theory"
 
     def noise(self, pair: Pair) -> Any:
         """Return what is added to a pair's mean."""

@@ -5,12 +5,14 @@ from typing import Any, Literal
 
 from numpy import float32
 
+from ots_agents.api.settings import Constants, NonNegative, Switch
 from ots_agents.engine.pair import Pair
-from ots_agents.mdps.published import PublishedAgent, standard_error, value_range
+from ots_agents.mdps.base import MDPAgent
+from ots_agents.mdps.published import standard_error, value_range
 from ots_gym.sampling import normal
 
 
-class SSR(PublishedAgent):
+class SSR(MDPAgent):
     """Q = mean + sigma z, with one normal z for the whole episode, and V within 2 x steps left.
 
     In practice sigma is `1.3 standard_error(pair)` for "bernstein", or
@@ -26,12 +28,20 @@ class SSR(PublishedAgent):
     Markov Decision Processes".
     """
 
+    constants: Constants = "practical"
+    scale: NonNegative = 1.0
     bonus: Literal["bernstein", "hoeffding"] = "bernstein"
-    bernstein: bool
+    bernstein: Switch
+    theory: Switch
 
     def setup(self) -> None:
         super().setup()
+        self.theory = self.constants == "theory"
+        self.replans = not self.theory
         self.bernstein, self.untried_first = self.bonus == "bernstein", not self.theory
+
+    def counts_by_step(self) -> bool:
+        return self.constants == "theory"
 
     def draw(self, lane: Any) -> None:
         lane.noise.draws[lane.noise.current[0]] = normal(lane.rng)

@@ -17,13 +17,15 @@ from typing import Any
 
 from numpy import float32
 
+from ots_agents.api.settings import Constants, NonNegative, Switch
 from ots_agents.engine.pair import Pair
-from ots_agents.mdps.published import PublishedAgent, standard_error
+from ots_agents.mdps.base import MDPAgent
+from ots_agents.mdps.published import standard_error
 
 _LARGE = 10  # standard deviations: more than any draw
 
 
-class TSMDP(PublishedAgent):
+class TSMDP(MDPAgent):
     """Thompson sampling for MDPs: Gaussian noise on each reward, with no floor.
 
     The standard deviation is `standard_error(pair)` in practice. In theory it is
@@ -33,20 +35,28 @@ class TSMDP(PublishedAgent):
     for a run of K = `n_episodes`, and values are not clipped.
     """
 
+    constants: Constants = "practical"
+    scale: NonNegative = 1.0
     sigma: float32  # what multiplies the standard error, or 1 / sqrt(n)
+    theory: Switch
 
     _practical_sigma = 1.0
 
     def setup(self) -> None:
         super().setup()
+        self.theory = self.constants == "theory"
+        self.replans = not self.theory
         sigma = self.theory_sigma() if self.theory else self._practical_sigma
         self.sigma, self.capped = float32(self.scale * sigma), not self.theory
+
+    def counts_by_step(self) -> bool:
+        return self.constants == "theory"
 
     def theory_sigma(self) -> float:
         """Return the published standard deviation at n = 1."""
         horizon, n_states, n_actions = self.stats[:3]
         delta = 1 / (
-            n_actions * n_states * horizon**2 * self._run_length("its theory constants") ** 2
+            n_actions * n_states * horizon**2 * self.run_length("its theory constants") ** 2
         )
         return math.sqrt(n_states * horizon) * 5 * horizon * math.log(horizon / delta)
 

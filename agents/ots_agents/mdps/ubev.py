@@ -5,14 +5,14 @@ from typing import Any
 
 from numpy import float32
 
+from ots_agents.api.settings import Constants, Failure, NonNegative, Switch
 from ots_agents.engine.counts import count_all_as_reached
 from ots_agents.engine.pair import Pair
-from ots_agents.engine.settings import Failure
-from ots_agents.mdps.published import PublishedAgent
+from ots_agents.mdps.base import MDPAgent
 from ots_gym.sampling import log32
 
 
-class UBEV(PublishedAgent):
+class UBEV(MDPAgent):
     """Optimism with confidence bounds that hold at all times, by the law of the iterated logarithm.
 
         phi = sqrt((2 ln ln max(n, e) + ln(27 S A H / delta)) / n)
@@ -27,15 +27,23 @@ class UBEV(PublishedAgent):
     Reinforcement Learning".
     """
 
+    constants: Constants = "practical"
+    scale: NonNegative = 1.0
     delta: Failure = 0.1
     log_term: float32
     factor: float32
+    theory: Switch
 
     def setup(self) -> None:
         super().setup()
+        self.theory = self.constants == "theory"
+        self.replans = not self.theory
         self.log_term = float32(math.log(27 * math.prod(self.stats[:3]) / self.delta))
         self.factor = float32(self.scale * (1 if self.theory else 0.4))
         self.untried_first = not self.theory
+
+    def counts_by_step(self) -> bool:
+        return self.constants == "theory"
 
     def prepare(self) -> None:
         if self.theory:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from ots_agents.api.settings import Count, Table, Tally
 from ots_agents.engine.counts import Counts
 from ots_agents.engine.hooks import Move
-from ots_agents.engine.settings import Count
 from ots_agents.mdps.online import ModelFreeAgent, full_values, keep_optimism
 from ots_gym import checks
 
@@ -37,9 +37,9 @@ class UCBAdvantage(ModelFreeAgent):
     """
 
     reference_visits: Count = 500
-    references: np.ndarray
-    state_visits: np.ndarray
-    sums: np.ndarray
+    references: Table
+    state_visits: Tally
+    sums: Table
 
     def setup(self) -> None:
         checks.table_size("horizon x states x actions x sums", *self.stats[:3], _LAST_STAGE + 1)

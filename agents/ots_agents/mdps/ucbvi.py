@@ -1,16 +1,17 @@
 """UCB-VI: value iteration with a deterministic bonus."""
 
 import math
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from numpy import float32
 
+from ots_agents.api.settings import Constants, Failure, NonNegative, OnlyWith, Switch
 from ots_agents.engine.pair import Pair
-from ots_agents.engine.settings import Failure
-from ots_agents.mdps.published import PublishedAgent, standard_error, value_range
+from ots_agents.mdps.base import MDPAgent
+from ots_agents.mdps.published import standard_error, value_range
 
 
-class UCBVI(PublishedAgent):
+class UCBVI(MDPAgent):
     """Upper confidence bound value iteration: Q = mean + bonus.
 
     In practice the bonus in episode k is sqrt(1 + ln k) times `0.4 value_range(pair) / sqrt(n)`
@@ -29,18 +30,23 @@ class UCBVI(PublishedAgent):
     algorithms 2 to 4.
     """
 
+    constants: Constants = "practical"
+    scale: NonNegative = 1.0
     bonus: Literal["hoeffding", "bernstein"] = "hoeffding"
-    delta: Failure = 0.1
-    bernstein: bool
+    delta: Annotated[Failure, OnlyWith(constants="theory")] = 0.1
+    bernstein: Switch
     log_term: float
+    theory: Switch
 
     def setup(self) -> None:
         super().setup()
+        self.theory = self.constants == "theory"
+        self.replans = not self.theory
         self.bernstein, self.log_term = self.bonus == "bernstein", 0.0
         if self.theory:
             horizon, n_states, n_actions = self.stats[:3]
             n_pairs = n_states * n_actions * (1 if self.stats.pooled else horizon)
-            n_steps = horizon * self._run_length("its theory constants")
+            n_steps = horizon * self.run_length("its theory constants")
             self.log_term = math.log(5 * n_pairs * n_steps / self.delta)
 
     def rule(self, pair: Pair) -> Any:

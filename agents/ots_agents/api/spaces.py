@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from gymnasium import spaces
@@ -42,6 +42,13 @@ class Codec:
         except (TypeError, ValueError, KeyError, IndexError):
             raise ValueError(f"{self.name} {elements!r} is not in {self.space}") from None
 
+    def encode_any(self, elements: Any) -> tuple[list[int], tuple[int, ...]]:
+        """Return the numbers of an element or a batch, and the batch's shape: () for an element."""
+        if isinstance(elements, int | np.integer):
+            return [self.encode_one(elements)], ()
+        numbers = self.encode(elements)
+        return numbers.ravel().tolist(), numbers.shape
+
     def encode_all(self, batch: Any) -> list[int]:
         """Return the numbers of a small batch."""
         if self._start is None:
@@ -55,6 +62,18 @@ class Codec:
     def decode(self, numbers: Any) -> Any:
         """Return the element or the batch with these numbers."""
         return _decode(self.space, numbers)
+
+
+class Codecs(NamedTuple):
+    """The codecs of an agent's two spaces."""
+
+    observations: Codec
+    actions: Codec
+
+    @classmethod
+    def of(cls, observation_space: spaces.Space, action_space: spaces.Space) -> Self:
+        """Return the codecs for two spaces."""
+        return cls(Codec(observation_space, "observation"), Codec(action_space, "action"))
 
 
 def to_json(space: spaces.Space) -> dict[str, Any]:

@@ -1,1 +1,0 @@
-"""The interface that every agent shows: Stable-Baselines3's, on any discrete Gymnasium env."""
