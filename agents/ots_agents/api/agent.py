@@ -27,6 +27,7 @@ from ots_gym import checks
 
 POLICIES = ("MlpPolicy", "MultiInputPolicy", "TabularPolicy")
 _ENDLESS = 2**61
+_SCALARS = float, int, np.number, np.bool_
 
 
 class AgentType(type):
@@ -157,27 +158,32 @@ class Agent(metaclass=AgentType):
         `log_interval` rollouts of 2,048 steps, and at the end.
         """
         n_steps = min(checks.whole_number("total_timesteps", total_timesteps, least=0), _ENDLESS)
-        with self._turns.teaching, contextlib.ExitStack() as stack:
+        with self._turns.teaching:
             driver, watcher, bar = self._env_driver(), None, None
             if reset_num_timesteps:
                 self.num_timesteps, driver.observations = 0, None
                 self.ep_info_buffer.clear()
                 self.ep_success_buffer.clear()
-            if callback is not None or self.verbose or self.tensorboard_log or self._own_logger:
-                arguments = {
-                    "total_timesteps": self.num_timesteps + n_steps,
-                    "callback": callback,
-                    "log_interval": log_interval,
-                    "tb_log_name": tb_log_name or type(self).__name__,
-                    "reset_num_timesteps": reset_num_timesteps,
-                    "progress_bar": progress_bar,
-                }
-                watcher = stack.enter_context(self._watching(driver, arguments))
-            if progress_bar:
-                from tqdm import tqdm
+            logs = self.verbose or self.tensorboard_log or self._own_logger
+            if callback is None and not logs and not progress_bar:
+                train(self._learner, driver, self._turns, n_steps, _ENDLESS)
+                return self
+            with contextlib.ExitStack() as stack:
+                if callback is not None or logs:
+                    arguments = {
+                        "total_timesteps": self.num_timesteps + n_steps,
+                        "callback": callback,
+                        "log_interval": log_interval,
+                        "tb_log_name": tb_log_name or type(self).__name__,
+                        "reset_num_timesteps": reset_num_timesteps,
+                        "progress_bar": progress_bar,
+                    }
+                    watcher = stack.enter_context(self._watching(driver, arguments))
+                if progress_bar:
+                    from tqdm import tqdm
 
-                bar = stack.enter_context(tqdm(total=n_steps, unit="step", unit_scale=True))
-            train(self._learner, driver, self._turns, n_steps, _ENDLESS, watcher, bar)
+                    bar = stack.enter_context(tqdm(total=n_steps, unit="step", unit_scale=True))
+                train(self._learner, driver, self._turns, n_steps, _ENDLESS, watcher, bar)
         return self
 
     def learn_episodes(self, n_episodes: float) -> Self:
@@ -190,8 +196,13 @@ class Agent(metaclass=AgentType):
     def act(self, observation: Any) -> Any:
         """Return the action to train with, in a loop that also calls `observe`."""
         (observations, actions), turns = self._codecs, self._turns
-        with turns.teaching, turns.touching:
-            return actions.decode_one(self._learner.act(0, observations.encode_one(observation)))
+        shown = observations.encode_one(observation)
+        with turns.teaching:
+            turns.touching.acquire()  # at half the cost of `with`
+            try:
+                return actions.decode_one(self._learner.act(0, shown))
+            finally:
+                turns.touching.release()
 
     def observe(
         self,
@@ -210,20 +221,21 @@ class Agent(metaclass=AgentType):
             if self._learner.problem.horizon > 1:
                 raise ValueError("next_observation is required when the horizon is over 1")
             next_observation = observation
-        if not isinstance(reward, float | int | np.number | np.bool_):
+        if not isinstance(reward, _SCALARS):
             self._observe_log(observation, action, reward, next_observation, terminated, truncated)
             return
         (observations, actions), turns = self._codecs, self._turns
-        with turns.teaching, turns.touching:
-            self._learner.observe(
-                0,
-                observations.encode_one(observation),
-                actions.encode_one(action),
-                float(reward),
-                observations.encode_one(next_observation),
-                bool(terminated),
-                bool(truncated),
-            )
+        shown, played = observations.encode_one(observation), actions.encode_one(action)
+        same = next_observation is observation
+        reached = shown if same else observations.encode_one(next_observation)
+        with turns.teaching:
+            turns.touching.acquire()
+            try:
+                self._learner.observe(
+                    0, shown, played, float(reward), reached, bool(terminated), bool(truncated)
+                )
+            finally:
+                turns.touching.release()
 
     # Looking, which never changes what training does next
 

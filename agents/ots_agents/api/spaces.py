@@ -44,7 +44,7 @@ class Codec:
 
     def encode_any(self, elements: Any) -> tuple[list[int], tuple[int, ...]]:
         """Return the numbers of an element or a batch, and the batch's shape: () for an element."""
-        if isinstance(elements, int | np.integer):
+        if isinstance(elements, (int, np.integer)):
             return [self.encode_one(elements)], ()
         numbers = self.encode(elements)
         return numbers.ravel().tolist(), numbers.shape
@@ -61,7 +61,7 @@ class Codec:
 
     def decode(self, numbers: Any) -> Any:
         """Return the element or the batch with these numbers."""
-        return _decode(self.space, numbers)
+        return _decode(self.space, numbers) if self._start is None else numbers + self._start
 
 
 class Codecs(NamedTuple):

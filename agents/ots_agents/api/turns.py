@@ -16,7 +16,7 @@ class Turns:
         self._queue = threading.Lock()
 
     def __enter__(self) -> None:
-        if not self.touching.acquire(blocking=False):
+        if not self.touching.acquire(False):
             with self._queue:
                 self.touching.acquire()
 
@@ -25,8 +25,9 @@ class Turns:
 
     def give_way(self) -> None:
         """Wait until whoever is next has entered. A lock alone would let `learn` overtake them."""
-        with self._queue:
-            pass
+        if self._queue.locked():
+            with self._queue:
+                pass
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return Turns, ()

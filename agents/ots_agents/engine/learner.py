@@ -121,15 +121,17 @@ class TabularLearner:
             next_state, ended = problem.n_states if terminated else next_observation, terminated
         if problem.strict_range:
             reward = checked_reward(problem, reward)
-        transition = step, cursor.state, action, reward, next_state, ended
-        while not self.program.observe(self.program.agent, cursor.lane, *transition, done):
+        state = cursor.state
+        while not (program := self.program).observe(
+            program.agent, cursor.lane, step, state, action, reward, next_state, ended, done
+        ):
             self._make_room(reward, ended and not is_last)
         if done:
             cursor.restart()
         else:
             cursor.step, cursor.state = step + 1, next_state
         if self._audit is not None:
-            self._check_pooling(self._audit, transition, done)
+            self._check_pooling(self._audit, (step, state, action, reward, next_state, ended), done)
 
     def check_log(self, *columns: np.ndarray) -> None:
         observations, _, rewards, next_observations, terminated, _ = columns
