@@ -4,7 +4,7 @@ from typing import Any
 
 import gymnasium as gym
 
-from ots_gym.families.bandits import BANDIT5, BANDIT10
+from ots_gym.tabular.families.bandits import BANDIT5, BANDIT10
 
 _BANDIT = "families.bandits:bandit"
 _BERNOULLI = {"reward_noise": "bernoulli"}
@@ -29,7 +29,7 @@ def register_envs() -> None:
         # The env checks its own input and call order, so gym.make need not wrap it.
         gym.register(
             env_id,
-            f"ots_gym.{builder}",
+            f"ots_gym.tabular.{builder}",
             kwargs=defaults,
             order_enforce=False,
             disable_env_checker=True,

@@ -15,7 +15,7 @@ _PASSING_ON = frozenset(
         "gymnasium.wrappers.rendering.HumanRendering",
         "gymnasium.wrappers.rendering.RecordVideo",
         "gymnasium.wrappers.rendering.RenderCollection",
-        "ots_gym.record_regret.RecordRegret",
+        "ots_gym.tabular.record_regret.RecordRegret",
         "stable_baselines3.common.monitor.Monitor",
     }
 )

@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 
 import ots_agents as ots
-from ots_agents.catalogue import BANDIT_AGENTS, MDP_AGENTS
+from ots_agents import AGENTS
 from ots_gym import TabularMDP
 
 FIRST_SEED = 200_000
 PAGE = Path(__file__).parents[1] / "docs" / "leaderboard.md"
+BANDIT_AGENTS, MDP_AGENTS = AGENTS.able(observations="none"), AGENTS.able(observations="discrete")
 BANDITS = {
     "Bandit5": "Bandit5",
     "Bandit10": "Bandit10",

@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 from numba import njit
 
-from ots_gym.families.bandits import BANDIT10
+from ots_gym.tabular.families.bandits import BANDIT10
 
 # Whether there is a normal draw, and c in its floor sqrt(c ln t). A negative c means no floor.
 GAUSSIAN = {"UCB1": (0, 2), "TS": (1, -1), "OTS": (1, 0), "OTSPlus": (1, 1.5), "c=3": (1, 3)}

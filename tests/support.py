@@ -12,8 +12,11 @@ from scipy.special import rel_entr
 
 import ots_agents
 import ots_gym
+from ots_agents import AGENTS
 from ots_gym import TabularMDP
-from ots_gym.compiled import entry_point
+from ots_gym.jit.compiled import entry_point
+
+BANDIT_AGENTS, MDP_AGENTS = AGENTS.able(observations="none"), AGENTS.able(observations="discrete")
 
 
 def own_env(mdp, **options):

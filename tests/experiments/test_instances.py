@@ -64,7 +64,7 @@ def test_a_family_gets_its_own_horizon(register):
 
 def test_an_env_that_takes_no_seed_is_given_none(register):
     assert optima(run(register(lambda **options: paying(3, **options)), First)) == [[3, 3, 3]]
-    own = register("ots_gym.env:TabularEnv", mdp=paying(3).mdp)
+    own = register("ots_gym.tabular.env:TabularEnv", mdp=paying(3).mdp)
     assert optima(run(own, First)) == [[3, 3, 3]]
 
 

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from ots_agents import BanditAgent
-from ots_gym import compiled
+from ots_gym.jit import compiled
 from support import copy_of_the_packages, run_python
 
 SUBCLASS = """
-from ots_agents.mdps.thompson import OTSMDP
+from ots_agents.tabular.episodic.thompson import OTSMDP
 class Elsewhere(OTSMDP): pass
 """
 OVERRIDE = "\nOTSMDP.choose = lambda self, lane, step, state: 1\n"
@@ -19,15 +19,15 @@ OVERRIDE = "\nOTSMDP.choose = lambda self, lane, step, state: 1\n"
 
 def test_compiled_code_is_reused_until_any_of_its_files_changes(tmp_path):
     variables = copy_of_the_packages(tmp_path) | {"NUMBA_DEBUG_CACHE": "1"}
-    (tmp_path / "ots_agents/bandits/elsewhere.py").write_text(SUBCLASS)
+    (tmp_path / "ots_agents/tabular/bandits/elsewhere.py").write_text(SUBCLASS)
     code = """
-from ots_agents.bandits.elsewhere import Elsewhere
+from ots_agents.tabular.bandits.elsewhere import Elsewhere
 model = Elsewhere('MlpPolicy', 'OTS/Bandit5-v0', seed=0).learn(100)
 print(model.counts.ravel().astype(int).tolist())
 """
     assert "data saved" in run_python(code, cwd=tmp_path, env=variables)
     assert "data saved" not in run_python(code, cwd=tmp_path, env=variables)
-    parent = tmp_path / "ots_agents/mdps/thompson.py"
+    parent = tmp_path / "ots_agents/tabular/episodic/thompson.py"
     parent.write_text(parent.read_text() + OVERRIDE)
     assert run_python(code, cwd=tmp_path, env=variables).endswith("[0, 100, 0, 0, 0]")
 

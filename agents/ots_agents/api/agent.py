@@ -24,6 +24,7 @@ from ots_agents.api.spaces import Codecs
 from ots_agents.api.turns import Turns
 from ots_agents.extras import needing
 from ots_gym import checks
+from ots_gym.objective import Objective
 
 POLICIES = ("MlpPolicy", "MultiInputPolicy", "TabularPolicy")
 _ENDLESS = 2**61
@@ -295,6 +296,11 @@ class Agent(metaclass=AgentType):
     def horizon(self) -> int:
         """The most steps in an episode."""
         return self._learner.problem.horizon
+
+    @property
+    def objective(self) -> Objective:
+        """What the agent maximises."""
+        return self._learner.problem.objective
 
     @property
     def num_timesteps(self) -> int:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 
 from ots_gym import wrappers
-from ots_gym.env import Structure
+from ots_gym.tabular.env import Structure
 
 # VecNormalize is among them because the agent reads the rewards beneath it.
 _PASSING_ON = {"VecCheckNan", "VecMonitor", "VecNormalize", "VecVideoRecorder"}

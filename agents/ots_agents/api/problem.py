@@ -5,6 +5,7 @@ from typing import Any
 
 from ots_agents.api.envs import Declared
 from ots_gym import checks
+from ots_gym.objective import Objective
 
 
 @dataclass
@@ -37,6 +38,11 @@ class Problem:
     reward_range: tuple[float, float]
     strict_range: bool  # whether a reward outside it is an error, rather than widening it
     noise_scale: float | None
+
+    @property
+    def objective(self) -> Objective:
+        """What the learner maximises."""
+        return Objective(self.horizon)
 
 
 def describe(given: Given, declared: Declared, n_observations: int, n_actions: int) -> Problem:

@@ -8,8 +8,8 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.envs.registration import load_env_creator
 
+from ots_agents.api.registry import AGENTS
 from ots_agents.api.settings import defaults
-from ots_agents.catalogue import BANDIT_AGENTS, MDP_AGENTS, THESIS_BANDIT_AGENTS, THESIS_MDP_AGENTS
 from ots_agents.cli.values import entries
 from ots_agents.experiments import thesis
 from ots_agents.experiments.comparison import compare
@@ -50,9 +50,9 @@ def run_reproduce(options: Namespace) -> int:
 
 def run_list(options: Namespace) -> int:
     """Print the agents and the envs, with their arguments."""
-    for title, agents in (("Bandit agents", BANDIT_AGENTS), ("MDP agents", MDP_AGENTS)):
+    for title, observations in (("Bandit agents", "none"), ("MDP agents", "discrete")):
         print(title)
-        for agent in agents:
+        for agent in AGENTS.able(observations=observations):
             print(f"  {agent.__name__:16}{_spell(defaults(agent))}")
     print(f"With the sb3 extra\n  {', '.join(SB3_NAMES)}\nEnvs")
     for spec in map(gym.spec, ENV_IDS):
@@ -74,7 +74,7 @@ def _spell(arguments: dict[str, Any]) -> str:
 def _default_agents(envs: Any) -> list[str]:
     built = (entry.build(0).unwrapped for entry in env_entries(envs))
     bandits = all(getattr(env, "is_bandit", False) for env in built)
-    return [agent.__name__ for agent in (THESIS_BANDIT_AGENTS if bandits else THESIS_MDP_AGENTS)]
+    return list(thesis.BANDIT_ALGORITHMS if bandits else thesis.MDP_ALGORITHMS)
 
 
 def _report(results: Results, table: Path, picture: Path, **style: Any) -> int:

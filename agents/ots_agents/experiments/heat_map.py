@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ots_agents.engine.agent import TabularAgent
+from ots_agents.tabular.agent import TabularAgent
 from ots_gym import checks
 
 

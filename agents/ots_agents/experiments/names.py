@@ -8,7 +8,7 @@ from typing import Any
 
 import gymnasium as gym
 
-from ots_agents.catalogue import AGENTS
+from ots_agents.api.registry import AGENTS
 from ots_gym import ENV_IDS
 
 SB3_NAMES = ("PPO", "A2C", "DQN")

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 FIGURES = ("3.4", "5.1", "5.2")
+BANDIT_ALGORITHMS = ("OTS", "OTSPlus", "TS", "UCB1", "EpsilonGreedy")
+MDP_ALGORITHMS = ("OTSMDP", "OTSMDPPlus", "TSMDP", "FastTS", "UCBVI", "SSR")
 _MDP_AGENTS = ("OTSMDP", "OTSMDPPlus", "TSMDP", "SSR")
 
 

@@ -1,0 +1,1 @@
+"""Agents that count visits: the counts, planning on them, and the compiled loops."""

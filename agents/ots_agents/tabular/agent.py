@@ -1,0 +1,145 @@
+"""The base class of agents that count visits: what users can look at, and the hooks to override."""
+
+import dataclasses
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ots_agents.api.agent import Agent
+from ots_agents.api.problem import Problem
+from ots_agents.api.settings import Count, annotations
+from ots_agents.tabular import estimated_model, history
+from ots_agents.tabular.choice import best_action
+from ots_agents.tabular.counts import VISITS, Counts, by_state
+from ots_agents.tabular.hooks import Lane, Move
+from ots_agents.tabular.learner import TabularLearner
+
+
+class TabularAgent(Agent):
+    """An agent for discrete observations. A subclass states its algorithm by overriding hooks.
+
+    Compiled hooks see the settings, constants and tables on `self`, with None as 0, and cannot
+    allocate. Each sub-env, and `predict`, has a lane of its own. Every hook but `update` must keep
+    what it writes in the lane, or in scratch space: then `predict` cannot change the run.
+
+    Parameters
+    ----------
+    n_episodes : int
+        The length of the run, for the rules whose formula has it.
+
+    Examples
+    --------
+    >>> class Uniform(TabularAgent):
+    ...     def score(self, lane, step, state, action):
+    ...         return 0.0  # ties are broken at random
+    """
+
+    stats: Counts
+    n_episodes: Count | None = None
+
+    reads_by_pair: ClassVar[bool] = False  # whether it backs up a pair at a time, not a whole step
+    _learner: TabularLearner
+
+    @property
+    def counts(self) -> np.ndarray:
+        """Visits of each pair: [H, S, A], or [1, S, A] while steps are pooled."""
+        with self._turns:
+            return by_state(self.stats, self.stats.sums[:, VISITS]).astype(np.int64)
+
+    @property
+    def transition_counts(self) -> np.ndarray:
+        """A row (step, state, action, next state, count) for each transition seen.
+
+        The step is 0 while steps are pooled. On a foreign env, next state S means termination.
+        """
+        with self._turns:
+            return history.transitions(self.shown())
+
+    @property
+    def q_values(self) -> np.ndarray:
+        """The estimated model's action values [H, S, A]. Untried pairs get the least possible."""
+        with self._turns:
+            return estimated_model.solve(self.shown(), 1.0, keep_q=True)[0]
+
+    @property
+    def greedy_policy(self) -> np.ndarray:
+        """The best tried action [H, S] in the estimated model; ties go to the first."""
+        with self._turns:
+            return self._learner.greedy_policy()
+
+    @property
+    def stationary(self) -> bool:
+        """Whether counts are pooled over steps at present."""
+        return self.stats.pooled
+
+    # Hooks that run in Python
+
+    def setup(self) -> None:
+        """Work out constants and allocate tables."""
+
+    def prepare(self) -> None:
+        """Fit scratch space to `stats`, which may have been replaced."""
+
+    def new_lane(self, rng: np.ndarray) -> Any:
+        """Return a named tuple of arrays, with at least the fields of `Lane`."""
+        return Lane(rng)
+
+    def widened(self, old: Counts) -> None:
+        """Adapt tables after the reward scale has moved from that of `old`."""
+
+    def shown(self) -> Counts:
+        """Return the counts from which values and the greedy policy may be worked out."""
+        return self.stats
+
+    def counts_by_step(self) -> bool:
+        """Return whether the algorithm keeps steps apart even where the env would let it pool."""
+        return False
+
+    def run_length(self, reason: str) -> int:
+        """Return `n_episodes`, or raise an error that gives the reason for needing it."""
+        if self.n_episodes is None:
+            name = type(self).__name__
+            raise ValueError(f"{name} needs the run's length for {reason}: pass n_episodes=")
+        return self.n_episodes
+
+    # Hooks that are compiled
+
+    def draw(self, lane: Any) -> None:
+        """Draw an episode's randomness."""
+
+    def plan(self, lane: Any, step: int) -> None:
+        """Plan the episode from `step` on."""
+
+    def score(self, lane: Any, step: int, state: int, action: int) -> Any:
+        """Rate an action, for `choose`."""
+        raise NotImplementedError("a subclass of TabularAgent must define score or choose")
+
+    def choose(self, lane: Any, step: int, state: int) -> int:
+        """Return the action to play."""
+        return best_action(self, lane, step, state)
+
+    def outdated(self, lane: Any, step: int, state: int, action: int) -> bool:
+        """Return whether to plan again rather than play `action`."""
+        return False
+
+    def update(self, lane: Any, move: Move) -> None:
+        """Update tables. `stats` already counts the move."""
+
+    def _new_learner(self, problem: Problem) -> TabularLearner:
+        return TabularLearner(self, problem, self._seeds)
+
+    def _constrain(self, problem: Problem) -> Problem:
+        if self.counts_by_step() and self._given.stationary is None:
+            problem = dataclasses.replace(problem, stationary=False)
+        if self.capabilities.private:  # a range that widened would depend on the data
+            problem = dataclasses.replace(problem, strict_range=True)
+        return problem
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name in annotations(type(self)) and "_learner" in vars(self):
+            self._learner.forget_program()  # it holds the old value
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._learner.follow(self)

@@ -1,0 +1,51 @@
+"""Index policies: play each arm once, then the arm that a rule rates highest."""
+
+import dataclasses
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import float32, uint64
+
+from ots_agents.api.problem import Problem
+from ots_agents.tabular.agent import TabularAgent
+from ots_agents.tabular.counts import EPISODES
+from ots_agents.tabular.noise import Noise, advance, new_noise
+from ots_agents.tabular.pair import Outlook, Pair, describe
+
+
+class NoisyLane(NamedTuple):
+    """A lane with a normal for each arm."""
+
+    rng: np.ndarray
+    noise: Noise
+
+
+class BanditAgent(TabularAgent, observations="none"):
+    """Subclass this and write `rule` to get a bandit agent that runs at compiled speed."""
+
+    def _constrain(self, problem: Problem) -> Problem:
+        # Any episode is a run of rounds to a bandit agent, so the horizon is only the env's.
+        return super()._constrain(dataclasses.replace(problem, horizon=1))
+
+    def rule(self, pair: Pair) -> Any:
+        """Return the index of an arm that has been played."""
+        raise NotImplementedError("a subclass of BanditAgent must define rule(self, pair)")
+
+    def new_lane(self, rng: np.ndarray) -> Any:
+        return NoisyLane(rng, new_noise(1, self.stats.n_actions))
+
+    def draw(self, lane: Any) -> None:
+        advance(lane.noise, lane.rng)
+
+    def score(self, lane: Any, step: int, state: int, action: int) -> Any:
+        pair = self.arm(action, lane.noise.draws[lane.noise.current[0], 0, action])
+        index = float32(self.rule(pair))
+        return index if pair.shrink > 0 else float32(math.inf)
+
+    def arm(self, action: int, z: Any) -> Pair:
+        """Return the statistics of an arm."""
+        nothing = float32(-0.0)  # adding it compiles to no instruction
+        episode = float(self.stats.totals[EPISODES] + 1)
+        outlook = Outlook(uint64(0), float32(1), episode, nothing, nothing, nothing)
+        return describe(self.stats, outlook, action, nothing, nothing, z, float32(math.inf))

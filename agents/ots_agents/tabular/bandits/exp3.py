@@ -1,0 +1,74 @@
+"""Exponential weights for adversarial bandits."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ots_agents.api.settings import Table
+from ots_agents.tabular.bandits.base import BanditAgent
+from ots_agents.tabular.counts import STEPS, Counts
+from ots_agents.tabular.hooks import Move
+from ots_gym.jit.sampling import uniform
+
+
+class ChanceLane(NamedTuple):
+    """A lane with the chance of playing each arm, and the round that they are for."""
+
+    rng: np.ndarray
+    chances: np.ndarray
+    round: np.ndarray
+
+
+class Exp3(BanditAgent, bounded_rewards=True):
+    """Plays arm a with probability (1 - g) w_a / sum(w) + g / A.
+
+        w_a = exp(g G_a / A),  g = min(1, sqrt(A ln A / ((e - 1) T)))
+
+    G_a sums the arm's rewards, each divided by the arm's probability when the reward is observed.
+    T is `n_episodes`, or else the current round. The choice of g has not been checked against
+    the paper.
+
+    References
+    ----------
+    Auer, Cesa-Bianchi, Freund and Schapire (2002), "The Nonstochastic Multiarmed Bandit Problem".
+    """
+
+    gains: Table
+
+    def setup(self) -> None:
+        self.gains = np.zeros(self.stats.n_actions)
+
+    def new_lane(self, rng: np.ndarray) -> Any:
+        return ChanceLane(rng, np.zeros(self.stats.n_actions), np.zeros(1, np.int64))
+
+    def widened(self, old: Counts) -> None:
+        self.gains *= old.width / self.stats.width  # a shift is the same for every arm on average
+
+    def draw(self, lane: Any) -> None:
+        self.weigh(lane, self.stats.totals[STEPS] + 1)
+
+    def choose(self, lane: Any, step: int, state: int) -> int:
+        remaining = uniform(lane.rng)
+        for action in range(len(lane.chances) - 1):
+            remaining -= lane.chances[action]
+            if remaining < 0:
+                return action
+        return len(lane.chances) - 1
+
+    def update(self, lane: Any, move: Move) -> None:
+        self.weigh(lane, self.stats.totals[STEPS])
+        self.gains[move.action] += move.reward / lane.chances[move.action]
+
+    def weigh(self, lane: Any, round: int) -> None:
+        """Work out the chances for a round, unless the lane has them."""
+        if lane.round[0] == round:
+            return
+        lane.round[0], n_arms, top, total = round, len(self.gains), max(self.gains), 0.0
+        n_rounds = self.n_episodes or round
+        mix = min(1.0, math.sqrt(n_arms * math.log(n_arms) / ((math.e - 1) * n_rounds)))
+        for action in range(n_arms):
+            lane.chances[action] = math.exp(mix / n_arms * (self.gains[action] - top))
+            total += lane.chances[action]
+        for action in range(n_arms):
+            lane.chances[action] = (1 - mix) / total * lane.chances[action] + mix / n_arms

@@ -1,0 +1,126 @@
+"""Backward induction through the estimated model, with a rule in place of each backup."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import float32, uint64
+
+from ots_agents.api.settings import Switch
+from ots_agents.tabular.agent import TabularAgent
+from ots_agents.tabular.backups import clear, settle, sweep
+from ots_agents.tabular.counts import (
+    BLOCK,
+    EPISODES,
+    SHRINK,
+    VISITS,
+    layer_of,
+    padded,
+    pair_of,
+    vectors,
+)
+from ots_agents.tabular.noise import Noise, advance, new_noise
+from ots_agents.tabular.pair import Outlook, Pair, describe
+from ots_gym.jit.compiled import kernel
+
+
+class Plan(NamedTuple):
+    """A lane with one episode's plan. Rows go by steps left: LLVM vectorises only rising loops."""
+
+    rng: np.ndarray
+    noise: Noise
+    q: np.ndarray  # [steps left - 1, pair]
+    values: np.ndarray  # [steps left, state]
+    totals: np.ndarray  # [2, pair], for `sweep`
+    visits: np.ndarray  # of each pooled pair, when the plan was made
+
+
+class MDPAgent(TabularAgent):
+    """Subclass this and write `rule` to get an MDP agent that runs at compiled speed.
+
+    Before each episode it plans backwards, with Q = `rule(pair)` and V = min(max Q, steps left).
+    It plays untried actions first. When steps are pooled it also plans again, with the same noise,
+    rather than repeat a pair whose visits have doubled within the episode.
+    """
+
+    replans: Switch
+    untried_first: Switch
+    capped: Switch
+
+    def setup(self) -> None:
+        self.replans = self.untried_first = self.capped = True
+
+    def rule(self, pair: Pair) -> Any:
+        """Return the value of a pair that has been tried."""
+        raise NotImplementedError("a subclass of MDPAgent must define rule(self, pair)")
+
+    def untried(self, pair: Pair) -> Any:
+        """Return the value of a pair that has not."""
+        return pair.steps_left
+
+    def clip(self, value: Any, steps_left: Any) -> Any:
+        """Return a state's value, given that of its best action."""
+        return steps_left if self.capped and steps_left < value else value
+
+    def new_lane(self, rng: np.ndarray) -> Any:
+        stats = self.stats
+        n_layers, _, n_pairs = stats.sums.shape
+        q = vectors(stats.horizon, n_pairs)
+        q.fill(math.inf)
+        values = vectors(stats.horizon + 1, padded(stats.n_states + 1, BLOCK))
+        scratch = vectors(2, n_pairs), np.zeros(n_pairs * stats.pooled)
+        return Plan(rng, new_noise(n_layers, n_pairs), q, values, *scratch)
+
+    def draw(self, lane: Any) -> None:
+        advance(lane.noise, lane.rng)
+
+    def plan(self, lane: Any, step: int) -> None:
+        stats, origin, episode = self.stats, float32(0), float(self.stats.totals[EPISODES] + 1)
+        for pair in range(len(lane.visits)):
+            lane.visits[pair] = stats.sums[0, VISITS, pair]
+        clear(lane.totals)
+        for after in range(stats.horizon - step):
+            layer, ahead = layer_of(stats, stats.horizon - 1 - after), lane.values[after]
+            worst = best = float32(0)
+            if after:
+                worst, best = settle(stats, layer, ahead, after)
+                sweep(stats, layer, ahead, origin, lane.totals)
+            outlook = Outlook(layer, float32(after + 1), episode, origin, worst, best)
+            z = lane.noise.draws[lane.noise.current[0], layer]
+            self.rate(outlook, lane.totals, z, lane.q[after])
+            maximise(self, lane.q[after], lane.values[after + 1], outlook.steps_left)
+            origin = best  # the last step's, so that the sweep need not wait for this one's
+
+    def rate(self, outlook: Outlook, totals: np.ndarray, z: np.ndarray, q: np.ndarray) -> None:
+        """Set the value of each pair of one step, from its `sweep` totals and its normal."""
+        for i in range(len(q)):
+            pair = describe(self.stats, outlook, i, totals[0, i], totals[1, i], z[i], q[i])
+            value = float32(self.rule(pair))
+            q[i] = value if pair.shrink > 0 else float32(self.untried(pair))
+
+    def is_due(self, lane: Any, step: int, state: int, action: int) -> bool:
+        """Return whether an action goes first, whatever the plan says."""
+        layer, pair = layer_of(self.stats, step), pair_of(self.stats, state, action)
+        return self.untried_first & (self.stats.estimates[layer, SHRINK, pair] == 0)
+
+    def score(self, lane: Any, step: int, state: int, action: int) -> Any:
+        value = lane.q[uint64(self.stats.horizon - 1 - step), pair_of(self.stats, state, action)]
+        return float32(math.inf) if self.is_due(lane, step, state, action) else value
+
+    def outdated(self, lane: Any, step: int, state: int, action: int) -> bool:
+        if not (self.stats.pooled and self.replans):
+            return False
+        pair = pair_of(self.stats, state, action)
+        return self.stats.sums[0, VISITS, pair] >= max(2 * lane.visits[pair], 1)
+
+
+@kernel
+def maximise(agent: Any, q: np.ndarray, values: np.ndarray, steps_left: Any) -> None:
+    """Set each state's value from its best action."""
+    n_states, n_actions = agent.stats.n_states, agent.stats.n_actions
+    for state in range(n_states):
+        best = q[state]
+        for action in range(1, n_actions):
+            value = q[uint64(action * n_states + state)]
+            best = value if value > best else best
+        values[state] = agent.clip(best, steps_left)

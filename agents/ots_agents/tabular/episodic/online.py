@@ -1,0 +1,52 @@
+"""Value tables for agents that update as they go, instead of planning."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from ots_agents.api.settings import NonNegative, Table
+from ots_agents.tabular.agent import TabularAgent
+from ots_agents.tabular.counts import Counts, value_after_the_end
+from ots_agents.tabular.hooks import Move
+
+
+def full_values(stats: Counts, *shape: int) -> np.ndarray:
+    """Return a table [H + 1, *shape] that holds the most that each step can still earn."""
+    table = np.empty((stats.horizon + 1, *shape), np.float32)
+    table.T[...] = np.arange(stats.horizon, -1, -1)
+    return table
+
+
+def keep_optimism(table: np.ndarray, old: Counts, new: Counts) -> None:
+    """Move a table to a wider reward scale, without lowering what any entry promises.
+
+    A lower bottom converts exactly. A higher top leaves the entries, so they promise more.
+    """
+    full = full_values(new, *table.shape[1:])
+    table[...] = full - (full - table) * (old.width / (old.width + (old.low - new.low)))
+
+
+class ModelFreeAgent(TabularAgent):
+    """Acts on a table of action values for each step, whether or not the counts are pooled."""
+
+    constants: Literal["practical"] = "practical"
+    scale: NonNegative = 1.0
+    q: Table  # [step, state, action]
+    values: Table  # [step, state]
+
+    def setup(self) -> None:
+        self.q = full_values(self.stats, self.stats.n_states, self.stats.n_actions)
+        self.values = full_values(self.stats, self.stats.n_states)
+
+    def widened(self, old: Counts) -> None:
+        keep_optimism(self.q, old, self.stats)
+        keep_optimism(self.values, old, self.stats)
+
+    def score(self, lane: Any, step: int, state: int, action: int) -> Any:
+        return self.q[step, state, action]
+
+    def next_value(self, values: np.ndarray, move: Move) -> Any:
+        """Return the entry of `values` for where a move led."""
+        if move.ended:
+            return value_after_the_end(self.stats, self.stats.horizon - move.step - 1)
+        return values[move.step + 1, move.next_state]

@@ -1,0 +1,341 @@
+"""Keeps a tabular agent's counts and lanes in order, and calls its compiled hooks."""
+
+import functools
+import weakref
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ots_agents.api.learner import Arrays
+from ots_agents.api.problem import Problem
+from ots_agents.api.seeds import INSPECTING, PREDICTING, TRAINING, Seeds
+from ots_agents.api.settings import tables
+from ots_agents.tabular import estimated_model, history, lanes, learned
+from ots_agents.tabular.counts import (
+    EPISODES,
+    STEPS,
+    Counts,
+    check_size,
+    fits,
+    has_room,
+    new_counts,
+    with_room,
+)
+from ots_agents.tabular.lanes import Cursor
+from ots_agents.tabular.pooling import Audit
+from ots_agents.tabular.program import Program
+from ots_agents.tabular.scale import Scale, checked_reward, first_scale, widened_scale
+from ots_gym import TabularEnv
+from ots_gym.jit.sampling import new_rng
+
+# Where observations hide the step, many callers stay at step 0, and a policy that is indifferent
+# about when it collects a reward would put it off for ever.
+_IMPATIENCE = 1 - 1e-6
+
+
+class TabularLearner:
+    """The `Learner` of a `TabularAgent`, whose hooks it runs."""
+
+    def __init__(self, agent: Any, problem: Problem, seeds: Seeds) -> None:
+        sizes = problem.horizon, problem.n_states, problem.n_actions
+        check_size(*sizes, by_step=problem.stationary is not True)
+        if problem.noise_scale is not None and agent.capabilities.bounded_rewards:
+            name = type(agent).__name__
+            raise ValueError(f"{name} needs bounded rewards, but the env's noise is Gaussian")
+        self.problem, self._noise_as_unit = problem, agent.capabilities.observations == "none"
+        self.follow(agent)
+        scale, pooled = first_scale(problem, self._noise_as_unit), problem.stationary is not False
+        self._use(new_counts(*sizes, pooled, *scale, agent.reads_by_pair))
+        self._audit: Audit | None = self._new_audit()
+        self._greedy: tuple[int, np.ndarray] | None = None  # after how many steps, and the policy
+        agent.setup()
+        self.seed(seeds)
+
+    def follow(self, agent: Any) -> None:
+        """Run this agent's hooks. The link is weak, so that a dropped agent is freed at once."""
+        self._agent: Any = weakref.ref(agent)
+
+    @functools.cached_property
+    def program(self) -> Program:
+        """The agent's hooks, compiled."""
+        self._agent().prepare()
+        return Program(self._agent(), self.cursors[0].lane)
+
+    def forget_program(self) -> None:
+        """Take a new snapshot of the agent before the next compiled call."""
+        vars(self).pop("program", None)
+
+    @property
+    def n_steps(self) -> int:
+        return self.stats.totals.item(STEPS)
+
+    @property
+    def n_episodes(self) -> int:
+        return self.stats.totals.item(EPISODES)
+
+    def seed(self, seeds: Seeds) -> None:
+        self._seeds = seeds
+        self.cursors = [self._new_cursor(TRAINING, 0)]
+        self._predicting: list[Cursor] = []
+
+    def restart(self, n_lanes: int) -> None:
+        self._cursors_for(n_lanes, TRAINING)
+        for cursor in self.cursors:
+            cursor.restart()
+
+    def places(self, n_lanes: int) -> list[tuple[int, Any]] | None:
+        cursors, stride = self.cursors[:n_lanes], self.problem.n_states * self.problem.clocked
+        if len(cursors) < n_lanes or any(cursor.state < 0 for cursor in cursors):
+            return None
+        return [(cursor.step, cursor.step * stride + cursor.state) for cursor in cursors]
+
+    # Learning
+
+    def act(self, lane: int, observation: int) -> int:
+        self._locate(cursor := self.cursors[lane], observation)
+        program, fresh = self.program, cursor.step == 0 or not cursor.planned
+        cursor.planned = True
+        return program.act(program.agent, cursor.lane, cursor.step, cursor.state, fresh)
+
+    def observe(
+        self,
+        lane: int,
+        observation: int,
+        action: int,
+        reward: float,
+        next_observation: int,
+        terminated: bool,
+        truncated: bool,
+    ) -> None:
+        self._locate(cursor := self.cursors[lane], observation)
+        problem, step = self.problem, cursor.step
+        is_last = step + 1 == problem.horizon
+        done = terminated or truncated or is_last
+        if problem.clocked:  # `terminated` at the last step says nothing about the state
+            next_step, next_state = divmod(next_observation, problem.n_states)
+            ended = terminated and not is_last
+            if next_step != step + 1 and not (terminated or is_last):
+                raise _clock_error(observation, next_observation)
+        else:
+            next_state, ended = problem.n_states if terminated else next_observation, terminated
+        if problem.strict_range:
+            reward = checked_reward(problem, reward)
+        state = cursor.state
+        while not (program := self.program).observe(
+            program.agent, cursor.lane, step, state, action, reward, next_state, ended, done
+        ):
+            self._make_room(reward, ended and not is_last)
+        if done:
+            cursor.restart()
+        else:
+            cursor.step, cursor.state = step + 1, next_state
+        if self._audit is not None:
+            self._check_pooling(self._audit, (step, state, action, reward, next_state, ended), done)
+
+    def check_log(self, *columns: np.ndarray) -> None:
+        observations, _, rewards, next_observations, terminated, _ = columns
+        if not len(rewards):
+            return
+        problem = self.problem
+        for extreme in (rewards.min(), rewards.max()):
+            checked_reward(problem, extreme)
+        self._locate(Cursor(None), int(observations.max()))  # refuses a final observation
+        if problem.clocked:
+            due = observations // problem.n_states + 1
+            off = (next_observations // problem.n_states != due) & (due < problem.horizon)
+            for row in np.flatnonzero(off & ~terminated)[:1]:
+                raise _clock_error(observations[row], next_observations[row])
+
+    def can_fuse(self, env: Any) -> bool:
+        problem = self.problem
+        return (
+            type(env) is TabularEnv
+            and vars(env).keys().isdisjoint(("step", "reset"))
+            and problem.clocked
+            and (problem.horizon, problem.n_states)
+            == (env.structure.horizon, env.structure.n_states)
+            and self._audit is None
+            # Under a declared range, the stored scale must be what catches a stray reward.
+            and (not problem.strict_range or self.stats.width == np.ptp(problem.reward_range))
+        )
+
+    def run_fused(self, env: Any, n_steps: int, last_episode: int) -> None:
+        self._locate(cursor := self.cursors[0], env.observation)
+        if not has_room(self.stats, cursor.step):
+            self._use(with_room(self.stats))
+        fresh = cursor.step == 0 or not cursor.planned
+        step, state, action, reward, next_state, terminated = self.program.run_fused(
+            cursor.lane, env.simulator, fresh, self.n_steps + n_steps, last_episode
+        )
+        cursor.planned = True
+        if step >= 0:  # a transition for which the counts need a wider scale
+            stride = self.problem.n_states
+            observation, reached = step * stride + state, (step + 1) * stride + next_state
+            self.observe(0, observation, action, reward, reached, terminated, False)
+            if terminated:
+                env.reset()
+        self._locate(cursor, env.observation)
+
+    # Looking
+
+    def predict(
+        self, observations: list[int], state: Any, episode_start: Any, deterministic: bool
+    ) -> tuple[list[int], Any]:
+        if self.problem.clocked or self.problem.horizon == 1:
+            places, state = list(map(self._place, observations)), None
+        else:
+            steps = self._hidden_steps(observations, state, episode_start, deterministic)
+            places, state = list(zip(steps, observations, strict=True)), (np.array(steps) + 1,)
+        if deterministic:
+            return list(map(self.greedy_policy().item, places)), state
+        return list(map(self._explore, self._cursors_for(len(places), PREDICTING), places)), state
+
+    def count_choices(self, observation: int, step: int, n_samples: int) -> np.ndarray:
+        program, lane = self.program, self._new_cursor(INSPECTING, 0).lane
+        draw = functools.partial(program.act, program.agent, lane, *self._place(observation, step))
+        return np.bincount([draw(True) for _ in range(n_samples)], None, self.problem.n_actions)
+
+    def greedy_policy(self) -> np.ndarray:
+        """Return the best tried action [H, S] in the model that the agent shows."""
+        if self._greedy is None or self._greedy[0] != self.n_steps:
+            discount = 1.0 if self.problem.clocked else _IMPATIENCE
+            policy = estimated_model.solve(self._agent().shown(), discount, keep_q=False)[1]
+            policy.flags.writeable = False
+            self._greedy = self.n_steps, policy
+        return self._greedy[1]
+
+    # Saving
+
+    def learned(self) -> Arrays:
+        return learned.export(self._agent(), self.stats, self._audit)
+
+    def set_learned(self, arrays: Mapping[str, np.ndarray]) -> None:
+        stats, self._audit = learned.restore(self._agent(), self.problem, arrays)
+        self._replace_counts(stats)
+
+    def progress(self) -> Arrays:
+        return lanes.export(self.cursors)
+
+    def set_progress(self, arrays: Mapping[str, np.ndarray]) -> None:
+        places = lanes.checked_places(arrays, self.problem.horizon, self.problem.n_states)
+        for number, cursor in enumerate(self._cursors_for(len(places), TRAINING)):
+            lanes.restore(cursor, number, places[number], arrays)
+
+    def take_over(self, old: Problem, arrays: Arrays) -> None:
+        arrays, new = learned.carried_over(old, self.problem, arrays), self.problem
+        own = tables(self._agent())
+        if any(arrays[f"tables/{name}"].shape != table.shape for name, table in own.items()):
+            raise learned.horizon_error(old, new)
+        self.set_learned(arrays)
+        self._audit = self._audit or self._new_audit()
+        if new.noise_scale != old.noise_scale:
+            means = history.mean_rewards(self.stats)
+            self._rescale(first_scale(new, self._noise_as_unit))
+            self._cover(means.min(), means.max())
+        self.set_progress(arrays | {"places": np.full_like(arrays["places"], (0, -1, 0))})
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            name: each for name, each in vars(self).items() if name not in ("program", "_agent")
+        }
+
+    # Lanes
+
+    def _new_cursor(self, purpose: int, number: int) -> Cursor:
+        return Cursor(self._agent().new_lane(new_rng(self._seeds.stream(purpose, number))))
+
+    def _cursors_for(self, n_lanes: int, purpose: int) -> list[Cursor]:
+        cursors = self.cursors if purpose == TRAINING else self._predicting
+        cursors.extend(self._new_cursor(purpose, i) for i in range(len(cursors), n_lanes))
+        return cursors[:n_lanes]
+
+    def _locate(self, cursor: Cursor, observation: int) -> None:
+        """Move the cursor to an observation. An unexpected one starts a new episode."""
+        problem = self.problem
+        if not problem.clocked:
+            if observation != cursor.state:
+                cursor.step, cursor.state = 0, observation
+        elif observation < problem.horizon * problem.n_states:
+            cursor.step, cursor.state = divmod(observation, problem.n_states)
+        else:
+            raise ValueError(f"observation {observation} ends an episode: reset the env first")
+
+    def _place(self, observation: int, step: int = 0) -> tuple[int, int]:
+        """Return the step and the state of an observation; `step` if it does not show one."""
+        if self.problem.clocked:
+            step, observation = divmod(observation, self.problem.n_states)
+        return min(step, self.problem.horizon - 1), observation
+
+    def _hidden_steps(
+        self, observations: list[int], state: Any, episode_start: Any, deterministic: bool
+    ) -> list[int]:
+        if state is None:
+            training = self.cursors[0]  # a loop of `predict` and `observe` moves this along
+            follows = not deterministic and episode_start is None
+            step = training.step if follows and observations == [training.state] else 0
+            return [step] * len(observations)
+        steps = np.where(False if episode_start is None else episode_start, 0, state[0])
+        if steps.size != len(observations):
+            raise ValueError(
+                f"state is for {steps.size} envs, but {len(observations)} were observed"
+            )
+        return steps.ravel().astype(int).clip(0, self.problem.horizon - 1).tolist()
+
+    def _explore(self, cursor: Cursor, place: tuple[int, int]) -> int:
+        step, state = place
+        fresh = step <= cursor.step or not cursor.planned
+        cursor.step, cursor.planned = step, True
+        return self.program.act(self.program.agent, cursor.lane, step, state, fresh)
+
+    # Counts
+
+    def _use(self, stats: Counts) -> None:
+        self.stats = self._agent().stats = stats
+        self.forget_program()
+
+    def _replace_counts(self, stats: Counts) -> None:
+        """Switch to counts on another scale or with other layers, which outdates every plan."""
+        self._use(stats)
+        self._greedy = None
+        for cursor in self.cursors + self._predicting:
+            cursor.lane, cursor.planned = self._agent().new_lane(cursor.lane.rng), False
+
+    def _make_room(self, reward: float, ended_early: bool) -> None:
+        checked_reward(self.problem, reward)
+        self._cover(reward, *[0.0] * ended_early)  # the steps not taken pay 0
+        self._use(with_room(self.stats))
+
+    def _cover(self, *rewards: float) -> None:
+        for reward in rewards:
+            if not fits(self.stats, reward):
+                self._rescale(widened_scale(self.stats, float(reward), self._noise_as_unit))
+
+    def _rescale(self, scale: Scale) -> None:
+        old = self.stats
+        if self._audit is not None:
+            self._audit.stats = history.rescaled(self._audit.stats, *scale)
+        self._replace_counts(history.rescaled(old, *scale))
+        self._agent().widened(old)
+
+    def _new_audit(self) -> Audit | None:
+        stats = self.stats
+        if self.problem.stationary is not None or stats.horizon == 1 or not stats.pooled:
+            return None
+        scale = stats.low, stats.width, stats.slack
+        return Audit(new_counts(*stats[:3], False, *scale, self._agent().reads_by_pair))
+
+    def _check_pooling(self, audit: Audit, transition: tuple[Any, ...], done: bool) -> None:
+        while not audit.record(audit.stats, *transition):
+            audit.stats = with_room(audit.stats)
+        if done and audit.objects(self.n_steps):
+            audit.stats.totals[:] = self.stats.totals
+            self._audit = None
+            self._replace_counts(audit.stats)
+
+
+def _clock_error(observation: int, next_observation: int) -> ValueError:
+    return ValueError(
+        f"observation {next_observation} is not one step after {observation}: if they are not "
+        "step * S + state, as under a wrapper that skips or recodes them, pass clocked=False"
+    )

@@ -1,0 +1,1 @@
+"""Checks and size limits for the arrays that describe an MDP."""

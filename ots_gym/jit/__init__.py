@@ -1,0 +1,1 @@
+"""How numba is used, and random numbers for compiled code."""

@@ -1,0 +1,1 @@
+"""Tabular MDPs, their envs and the standard families."""

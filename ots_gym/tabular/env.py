@@ -1,0 +1,167 @@
+"""The one Gymnasium env, which serves every family of problems."""
+
+import functools
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any, TypeVar
+
+import gymnasium as gym
+import numpy as np
+
+from ots_gym import checks
+from ots_gym.arrays.sizes import Size, n_outcomes
+from ots_gym.jit.compiled import entry_point
+from ots_gym.tabular.mdp import TabularMDP
+from ots_gym.tabular.rendering import Board, render
+from ots_gym.tabular.simulator import NOISES, Simulator, new_simulator, start_episode, take_step
+
+Builder = TypeVar("Builder", bound=Callable[..., gym.Env])
+
+
+@dataclass(frozen=True)
+class Structure:
+    """What an env tells agents about itself. It holds no true parameter."""
+
+    horizon: int
+    n_states: int
+    stationary: bool
+    reward_range: tuple[float, float] | None  # None under Gaussian noise
+    noise_scale: float | None  # the standard deviation of Gaussian noise
+
+
+class TabularEnv(gym.Env[Any, Any]):
+    """Episodes of a `TabularMDP`, with the exact regret of each step in `info["regret"]`.
+
+    State s at step h is observed as `h * S + s`. A bandit (S = H = 1) always shows 0.
+
+    Parameters
+    ----------
+    mdp : TabularMDP, or the path of an `.npz` file for `TabularMDP.load`
+    reward_noise : "none", "bernoulli" or "gaussian"
+    noise_scale : float
+        The standard deviation of Gaussian noise.
+    board : Board
+        Where to draw each state. By default they fill a rectangle.
+    """
+
+    metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}  # noqa: RUF012
+
+    def __init__(
+        self,
+        mdp: TabularMDP | str | PathLike[str] | None = None,
+        reward_noise: str = "none",
+        noise_scale: float = 1.0,
+        render_mode: str | None = None,
+        board: Board | None = None,
+    ) -> None:
+        if isinstance(mdp, str | PathLike):
+            mdp = TabularMDP.load(mdp)
+        if not isinstance(mdp, TabularMDP):
+            raise ValueError(f"mdp must be a TabularMDP or the path of an .npz file, got {mdp!r}")
+        if render_mode is not None:
+            render_mode = checks.option("render_mode", render_mode, self.metadata["render_modes"])
+        branching = n_outcomes(mdp.rows) / mdp.rows.shape[0]
+        Size(mdp.horizon, mdp.n_states, mdp.n_actions, mdp.stationary, branching).check_env()
+        self.mdp, self.render_mode = mdp, render_mode
+        self.board = board or Board.plain(mdp.n_states)
+        self.reward_noise = checks.option("reward_noise", reward_noise, NOISES)
+        noise_scale = checks.number("noise_scale", noise_scale, low=1e-12)
+        self.structure = _structure(mdp, self.reward_noise, noise_scale)
+        self.simulator = new_simulator(mdp, self.reward_noise, noise_scale)
+        self.is_bandit = mdp.n_states == mdp.horizon == 1
+        self._stride = 0 if self.is_bandit else mdp.n_states
+        self.observation_space = gym.spaces.Discrete(mdp.horizon * self._stride + mdp.n_states)
+        self.action_space = gym.spaces.Discrete(mdp.n_actions)
+        self._noise_source: np.random.Generator | None = None
+
+    @property
+    def cumulative_regret(self) -> float:
+        """The sum of `info["regret"]` over this env's life."""
+        return float(self.simulator.status["regret"][0])
+
+    @property
+    def cumulative_reward(self) -> float:
+        """The sum of the rewards paid over this env's life."""
+        return float(self.simulator.status["reward"][0])
+
+    @property
+    def episodes(self) -> int:
+        """How many episodes have reached their end."""
+        return int(self.simulator.status["episodes"][0])
+
+    @property
+    def observation(self) -> int | None:
+        """The current observation, or None if the env needs a reset."""
+        step, state, running = self.simulator.status[["step", "state", "running"]][0].item()
+        return step * self._stride + state if running else None
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[int, dict[str, Any]]:
+        """Start an episode. `seed` seeds the noise, and leaves the problem as it is."""
+        if seed is not None:
+            super().reset(seed=seed)
+        if self._noise_source is not self.np_random:
+            self._noise_source = self.np_random
+            self.simulator.rng[0] = self.np_random.bit_generator.random_raw()
+        return self._start(self.simulator), {}
+
+    def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
+        """Play `action`. The episode terminates after step H, or in a terminal state."""
+        try:
+            index = operator.index(action)
+        except TypeError:
+            index = -1
+        if not 0 <= index < self.mdp.n_actions:
+            raise ValueError(
+                f"action must be an integer from 0 to {self.mdp.n_actions - 1}, got {action!r}"
+            )
+        observation, reward, terminated, regret = self._step(self.simulator, index, self._stride)
+        if observation < 0:
+            raise gym.error.ResetNeeded("no episode is running: call reset() before step()")
+        return observation, reward, terminated, False, {"regret": regret}
+
+    def render(self) -> Any:
+        """Draw the board and the current state, as text or as an RGB array."""
+        step, state = self.simulator.status[["step", "state"]][0].item()
+        return render(self.render_mode, self.board, state, f"step {step} of {self.mdp.horizon}")
+
+    @functools.cached_property
+    def _start(self) -> Callable[..., int]:
+        return entry_point(start_episode, self.simulator)
+
+    @functools.cached_property
+    def _step(self) -> Callable[..., tuple[int, float, bool, float]]:
+        return entry_point(_step_if_running, self.simulator, 0, 0)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key not in ("_start", "_step")}
+
+
+def env_builder(builder: Builder) -> Builder:
+    """Give a function the env's `metadata`, which `gym.make` reads before it calls the function."""
+    builder.metadata = TabularEnv.metadata  # type: ignore[attr-defined]
+    return builder
+
+
+def _step_if_running(
+    simulator: Simulator, action: int, stride: int
+) -> tuple[int, float, bool, float]:
+    status = simulator.status[0]
+    if not status.running:
+        return -1, 0.0, True, 0.0
+    next_state, reward, terminated, regret = take_step(simulator, action)
+    return status.step * stride + next_state, reward, terminated, regret
+
+
+def _structure(mdp: TabularMDP, reward_noise: str, noise_scale: float) -> Structure:
+    means = mdp.rewards[0] if mdp.stationary else mdp.rewards
+    if reward_noise == "bernoulli":
+        valid = (means >= 0) & (means <= 1)
+        checks.require(valid, "rewards", means, "is outside [0, 1], so it cannot be Bernoulli")
+    sizes = mdp.horizon, mdp.n_states, mdp.stationary
+    if reward_noise == "gaussian":
+        return Structure(*sizes, None, noise_scale)
+    return Structure(*sizes, (min(0.0, float(means.min())), max(1.0, float(means.max()))), None)

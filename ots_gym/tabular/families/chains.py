@@ -1,0 +1,61 @@
+"""Chains whose one large reward lies at the far end."""
+
+from typing import Any
+
+import numpy as np
+
+from ots_gym import checks
+from ots_gym.arrays.sizes import Size
+from ots_gym.arrays.transitions import from_outcomes
+from ots_gym.tabular.env import TabularEnv, env_builder
+from ots_gym.tabular.families.instances import instance_rng
+from ots_gym.tabular.mdp import TabularMDP
+from ots_gym.tabular.rendering import Board
+
+LEFT, RIGHT = 0, 1
+
+
+@env_builder
+def river_swim(
+    n_states: int = 6, horizon: int = 20, instance_seed: int = 0, **options: Any
+) -> TabularEnv:
+    """Build RiverSwim, which has one instance. The swimmer starts at the left bank.
+
+    Action 0 moves left, and pays 0.005 at the left bank. Action 1 fights the current: it moves
+    left, stays or moves right with probabilities 0.05, 0.6 and 0.35; (0, 0.4, 0.6) at the left
+    bank; and (0.4, 0.6, 0) at the right bank, where it pays 1.
+    """
+    n_states = checks.whole_number("n_states", n_states, least=2)
+    horizon = checks.whole_number("horizon", horizon)
+    Size(horizon, n_states, 2, stationary=True, branching=3).check_env()
+    instance_rng(instance_seed)
+    next_states = (np.arange(n_states)[:, None, None] + [-1, 0, 1]).clip(0, n_states - 1)
+    chances = np.tile([[1, 0, 0], [0.05, 0.6, 0.35]], (n_states, 1, 1))
+    chances[0, RIGHT], chances[-1, RIGHT] = (0, 0.4, 0.6), (0.4, 0.6, 0)
+    rewards = np.zeros((n_states, 2))
+    rewards[0, LEFT], rewards[-1, RIGHT] = 0.005, 1
+    return _chain(from_outcomes(next_states, chances, n_states), rewards, horizon, options)
+
+
+@env_builder
+def deep_sea(size: int = 10, instance_seed: int = 0, **options: Any) -> TabularEnv:
+    """Draw DeepSea: `size` steps down a grid, whose columns are the states, from the left edge.
+
+    Each step moves one column left or right; which action does which is drawn for each cell.
+    Moving right costs 0.01 / size. Doing so at every step finds the treasure, which pays 1.
+    """
+    size = checks.whole_number("size", size)
+    Size(size, size, 2, stationary=False, branching=1).check_env()
+    goes_right = instance_rng(instance_seed).integers(2, size=(size, size, 1)) == np.arange(2)
+    next_states = (np.arange(size)[:, None] + np.where(goes_right, 1, -1)).clip(0, size - 1)
+    rewards = np.where(goes_right, -0.01 / size, 0.0)
+    rewards[-1, -1] += goes_right[-1, -1]
+    return _chain(from_outcomes(next_states[..., None], 1.0, size), rewards, size, options)
+
+
+def _chain(transitions: Any, rewards: np.ndarray, horizon: int, options: Any) -> TabularEnv:
+    n_states = rewards.shape[-2]
+    mdp = TabularMDP(transitions, rewards, np.arange(n_states) == 0, horizon)
+    return TabularEnv(
+        mdp, board=Board(("S".ljust(n_states - 1, ".")[: n_states - 1] + "G",)), **options
+    )

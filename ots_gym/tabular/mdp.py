@@ -1,0 +1,129 @@
+"""A finite-horizon tabular MDP, with its exact solution."""
+
+from os import PathLike
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ots_gym import checks
+from ots_gym.arrays.transitions import distribution
+from ots_gym.planning.finite_horizon import Dynamics
+
+
+class TabularMDP(Dynamics):
+    """An episodic MDP with H steps, S states and A actions. It cannot be changed.
+
+    Parameters
+    ----------
+    transitions : [H, S, A, S], or [S, A, S] if they are the same at every step
+        Or a SciPy sparse matrix with S columns and one row for each entry of `rewards`.
+    rewards : [H, S, A] or [S, A]
+        Mean rewards. Rewards by next state have the shape of `transitions`, and are averaged.
+    initial : [S]
+        The distribution of the first state.
+    horizon : int
+        Needed only when the arrays have no step axis.
+    terminal : state numbers, or a mask [S] of booleans or of zeros and ones
+        Reaching one of these states ends the episode. Their rows may be all zero.
+    layout : "SAS" (default), "ASS" or "SSA"
+        The order of the axes of `transitions`, after any step axis. The last S is the next state.
+
+    Attributes
+    ----------
+    stationary : bool
+        Whether the arrays came without a step axis, and so are stored once.
+    rows : [H*S*A, S], or [S*A, S] if stationary
+        The transitions as stored: a NumPy array or a SciPy CSR array.
+    """
+
+    def __init__(
+        self,
+        transitions: Any,
+        rewards: ArrayLike,
+        initial: ArrayLike,
+        horizon: int | None = None,
+        terminal: ArrayLike | None = None,
+        layout: str | None = None,
+    ) -> None:
+        super().__init__(transitions, rewards, horizon, terminal, layout)
+        self.initial = distribution("initial", initial, self.n_states)
+        starts_alive = (self.initial == 0) | ~self.terminal
+        checks.require(starts_alive, "initial", self.initial, "starts in a terminal state")
+        self._freeze()
+
+    @classmethod
+    def from_gymnasium(cls, env: gym.Env, horizon: int | None = None) -> "TabularMDP":
+        """Read a toy-text env's table `P`; `horizon` defaults to the env's time limit.
+
+        The MDP has one state more than the env: the last, where terminating transitions lead.
+        A wrapper that may change the problem is refused.
+        """
+        from ots_gym.tabular.toy_text import read_table
+
+        return cls(**read_table(env, horizon))
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> "TabularMDP":
+        """Read an `.npz` file whose arrays are named after the constructor's arguments."""
+        from ots_gym.tabular.npz import DAMAGE, read_arguments
+
+        try:
+            return cls(**read_arguments(path))
+        except DAMAGE as error:
+            raise ValueError(f"cannot read an MDP from {path}: {error}") from None
+
+    @property
+    def transitions(self) -> np.ndarray:
+        """Transition probabilities, [H, S, A, S]. A sparse MDP builds them on each access."""
+        rows = self.rows
+        if not isinstance(rows, np.ndarray):
+            checks.memory("dense transitions", 8 * rows.shape[0] * rows.shape[1])
+            rows = rows.toarray()
+        stored = rows.reshape(*self._means.shape, self.n_states)
+        return np.broadcast_to(stored, (*self.rewards.shape, self.n_states))
+
+    def evaluate(self, policy: ArrayLike) -> np.ndarray:
+        """Return the exact values [H+1, S] of actions [H, S] or [S], or probabilities [H, S, A]."""
+        weights = self._action_weights(policy)
+        q, v = np.empty(weights.shape[1:]), np.zeros((self.horizon + 1, self.n_states))
+        for step in reversed(range(self.horizon)):
+            self._back_up(step, v[step + 1], q, v[step])
+            v[step] = (weights[step] * q).sum(axis=1)
+        return v
+
+    def _action_weights(self, policy: ArrayLike) -> np.ndarray:
+        table, shape = checks.float_array("policy", policy), self.rewards.shape
+        if table.shape == shape:
+            checks.require(table >= 0, "policy", table, "is negative")
+            sums = table.sum(axis=2)
+            checks.require(np.isclose(sums, 1), "the sum of policy", sums, "is not 1")
+            return table / sums[..., None]
+        if table.shape not in (shape[:2], shape[1:2]):
+            raise ValueError(
+                f"policy must have shape {shape[:2]}, {shape[1:2]} or {shape}, got {table.shape}"
+            )
+        actions = np.arange(self.n_actions)
+        checks.require(np.isin(table, actions), "policy", table, "is not an action")
+        return np.broadcast_to(table[..., None] == actions, shape)
+
+    def _freeze(self) -> None:
+        rows = self.rows
+        parts = [rows] if isinstance(rows, np.ndarray) else [rows.data, rows.indices, rows.indptr]
+        for array in (*parts, self._means, self.initial, self.terminal):
+            array.setflags(write=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_solution"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._freeze()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "TabularMDP":
+        return self  # gym.make copies its arguments
+
+    def __repr__(self) -> str:
+        sizes = f"horizon={self.horizon}, n_states={self.n_states}, n_actions={self.n_actions}"
+        return f"TabularMDP({sizes})"
