@@ -68,6 +68,11 @@ class TabularAgent(Agent):
             return self._learner.greedy_policy()
 
     @property
+    def horizon(self) -> int:
+        """The most steps in an episode."""
+        return self.stats.horizon  # known before the learner is, so `setup` can read it
+
+    @property
     def stationary(self) -> bool:
         """Whether counts are pooled over steps at present."""
         return self.stats.pooled
@@ -121,6 +126,9 @@ class TabularAgent(Agent):
     def outdated(self, lane: Any, step: int, state: int, action: int) -> bool:
         """Return whether to plan again rather than play `action`."""
         return False
+
+    def recount(self, step: int, state: int) -> None:
+        """Refresh what a kind of agent derives from the counts of a state just visited."""
 
     def update(self, lane: Any, move: Move) -> None:
         """Update tables. `stats` already counts the move."""

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from numpy import float32, uint64
+from numpy import float32, int64, uint64
 
 from ots_agents.tabular.counts import (
     REWARD_MEAN,
@@ -14,6 +14,7 @@ from ots_agents.tabular.counts import (
 from ots_gym.jit.compiled import kernel
 
 Number = Any  # float32 or float64, which numba mixes more freely than mypy does
+Whole = Any  # an int64
 
 
 class Pair(NamedTuple):
@@ -34,6 +35,10 @@ class Pair(NamedTuple):
     worst_next: Number  # among the states reached from this step so far
     best_next: Number
     previous: Number  # the pair's value in the last plan, at first infinite
+    step: Whole
+    state: Whole
+    action: Whole
+    state_visits: Number
 
 
 class Outlook(NamedTuple):
@@ -57,6 +62,8 @@ def describe(
     reward_variance = stats.estimates[outlook.layer, REWARD_VARIANCE, pair]
     share = shrink * shrink
     ahead = total * share
+    # A product vectorises, unlike a whole division. Padding passes for the last action.
+    action = int64((int64(pair) + 0.5) * (1 / stats.n_states))
     return Pair(
         stats.sums[outlook.layer, VISITS, pair],
         (reward + outlook.origin) + ahead,
@@ -70,4 +77,8 @@ def describe(
         outlook.worst_next,
         outlook.best_next,
         previous,
+        stats.horizon - int64(outlook.steps_left),
+        int64(pair) - action * stats.n_states,
+        min(action, stats.n_actions - 1),
+        stats.state_visits[outlook.layer, pair],
     )

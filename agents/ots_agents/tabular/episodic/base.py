@@ -17,6 +17,7 @@ from ots_agents.tabular.counts import (
     layer_of,
     padded,
     pair_of,
+    recount_state,
     vectors,
 )
 from ots_agents.tabular.noise import Noise, advance, new_noise
@@ -97,6 +98,9 @@ class MDPAgent(TabularAgent):
             pair = describe(self.stats, outlook, i, totals[0, i], totals[1, i], z[i], q[i])
             value = float32(self.rule(pair))
             q[i] = value if pair.shrink > 0 else float32(self.untried(pair))
+
+    def recount(self, step: int, state: int) -> None:
+        recount_state(self.stats, layer_of(self.stats, step), state)
 
     def is_due(self, lane: Any, step: int, state: int, action: int) -> bool:
         """Return whether an action goes first, whatever the plan says."""
