@@ -40,6 +40,24 @@ class AdaptiveOTS(BanditAgent, with_states="AdaptiveOTSMDP"):
 
     The arm with most to spare is played, or the leader if none has any. `scale` multiplies the
     allowance. `weigh` gives the evidence and the credit.
+
+    It takes the arguments of `Agent`, such as `env` and `seed`, and these settings.
+
+    Parameters
+    ----------
+    scale : float, default 1.0
+        Multiplies the allowance. Larger values explore more.
+    n_episodes : int or None, default None
+        The run's length. This rule does not use it.
+
+    Examples
+    --------
+    >>> import gymnasium as gym
+    >>> from ots_agents import AdaptiveOTS
+    >>> env = gym.make("OTS/BernoulliBandit-v0", means=[0.1, 0.9])
+    >>> model = AdaptiveOTS("MlpPolicy", env, seed=0).learn(500)
+    >>> model.greedy_policy.item()  # the arm that it has found best
+    1
     """
 
     scale: NonNegative = 1.0

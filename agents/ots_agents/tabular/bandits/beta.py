@@ -16,7 +16,7 @@ from ots_gym.jit.sampling import uniform
 
 
 class BetaLane(NamedTuple):
-    """A lane with two Gamma draws for each arm: those of all successes, then of all failures."""
+    """A lane with two Gamma draws for each arm, whose ratio gives the odds of a Beta draw."""
 
     rng: np.ndarray
     noise: Noise  # normals, which become Gammas as their turn comes
@@ -50,13 +50,34 @@ class BetaAgent(BanditAgent, bounded_rewards=True):
 
 
 class BetaTS(BetaAgent, with_states="PSRL"):
-    """Thompson sampling with Beta(1, 1) priors.
+    """Thompson sampling for bandits with bounded rewards, from Beta(1, 1) priors.
 
-    `optimistic=True` raises each draw to the posterior mean: Chapelle and Li's O-TS.
+        index ~ Beta(1 + successes, 1 + failures)
+
+    Each round it draws an index for each arm, and plays the highest. A reward r, scaled to [0, 1],
+    counts as r successes and 1 - r failures.
+
+    It takes the arguments of `Agent`, such as `env` and `seed`, and these settings.
+
+    Parameters
+    ----------
+    optimistic : bool, default False
+        Whether a draw below the posterior mean is raised to it, as in Chapelle and Li's O-TS.
+    n_episodes : int or None, default None
+        The run's length. This rule does not use it.
 
     References
     ----------
     Chapelle and Li (2011), "An Empirical Evaluation of Thompson Sampling".
+
+    Examples
+    --------
+    >>> import gymnasium as gym
+    >>> from ots_agents import BetaTS
+    >>> env = gym.make("OTS/BernoulliBandit-v0", means=[0.1, 0.9])
+    >>> model = BetaTS("MlpPolicy", env, seed=0).learn(500)
+    >>> model.greedy_policy.item()  # the arm that it has found best
+    1
     """
 
     optimistic: bool = False
@@ -69,22 +90,41 @@ class BetaTS(BetaAgent, with_states="PSRL"):
 
 
 class LazyDPTS(BetaAgent, private=True):
-    """Differentially private Thompson sampling that uses each reward once.
-
-    An arm's rewards form blocks of size 1, 2, 4, ... With m the size of the last full one,
+    """Differentially private Thompson sampling for bandits, which uses each reward once.
 
         u = clip((block sum + Laplace(1 / epsilon)) / m + 3 log2(t) / (epsilon m), 0, 1)
         index ~ Beta(u m + 1, (1 - u) m + 1)
+
+    In round t it plays the arm with the highest index. An arm's rewards are gathered in blocks of
+    size 1, 2, 4, ..., and only the last full block, of size m, is used.
 
     The paper proves that the arms played are `epsilon`-DP with respect to one round's reward.
     `q_values` and the greedy policy come from the noisy blocks too, and no rewards are logged. A
     saved file and `get_parameters` hold raw sums, and the generator is not cryptographic. The
     reward range never widens, since that would depend on the data.
 
+    It takes the arguments of `Agent`, such as `env` and `seed`, and these settings.
+
+    Parameters
+    ----------
+    epsilon : float, default 1.0
+        The privacy budget. Smaller values are more private, and learn more slowly.
+    n_episodes : int or None, default None
+        The run's length. This rule does not use it.
+
     References
     ----------
     Hu and Hegde (2022), "Near-Optimal Thompson Sampling-based Algorithms for Differentially
     Private Stochastic Bandits", UAI.
+
+    Examples
+    --------
+    >>> import gymnasium as gym
+    >>> from ots_agents import LazyDPTS
+    >>> env = gym.make("OTS/BernoulliBandit-v0", means=[0.1, 0.9])
+    >>> model = LazyDPTS("MlpPolicy", env, seed=0).learn(500)
+    >>> model.greedy_policy.item()  # the arm that it has found best
+    1
     """
 
     epsilon: Positive = 1.0

@@ -1,4 +1,4 @@
-"""Index policies built on the Kullback-Leibler divergence between coins."""
+"""Index policies built on the Kullback-Leibler divergence between Bernoulli distributions."""
 
 import math
 from typing import Any, NamedTuple
@@ -46,11 +46,33 @@ class LeaderLane(NamedTuple):
 
 
 class KLUCB(BanditAgent, bounded_rewards=True, with_states="UCBVI"):
-    """The largest mean q that the data allow: n kl(mean, q) <= ln t.
+    """KL-UCB for bandits: rate each arm by the largest mean that its rewards make plausible.
+
+        index = the largest q with n kl(mean, q) <= ln t
+        kl(p, q) = p ln(p / q) + (1 - p) ln((1 - p) / (1 - q))
+
+    Each arm is played once, and then the one with the highest index. `mean` averages the arm's n
+    rewards, scaled to [0, 1], and t is the round.
+
+    It takes the arguments of `Agent`, such as `env` and `seed`, and these settings.
+
+    Parameters
+    ----------
+    n_episodes : int or None, default None
+        The run's length. This rule does not use it.
 
     References
     ----------
     Garivier and Cappé (2011), "The KL-UCB Algorithm for Bounded Stochastic Bandits and Beyond".
+
+    Examples
+    --------
+    >>> import gymnasium as gym
+    >>> from ots_agents import KLUCB
+    >>> env = gym.make("OTS/BernoulliBandit-v0", means=[0.1, 0.9])
+    >>> model = KLUCB("MlpPolicy", env, seed=0).learn(500)
+    >>> model.greedy_policy.item()  # the arm that it has found best
+    1
     """
 
     def new_lane(self, rng: np.ndarray) -> Any:
@@ -67,17 +89,39 @@ class KLUCB(BanditAgent, bounded_rewards=True, with_states="UCBVI"):
         if mean < best and kl(mean, best) > budget:  # beaten already, so its q is not needed
             return -math.inf
         bound = kl_upper_bound(mean, budget)
-        lane.best_mean[0] = max(best, bound - 10 * _TOLERANCE)  # ties must get through
+        lane.best_mean[0] = max(best, bound - 10 * _TOLERANCE)  # so that a tie is not skipped
         return bound
 
 
 class IMED(BanditAgent, bounded_rewards=True):
-    """Plays the arm with the least n kl(mean, best mean) + ln n.
+    """Indexed minimum empirical divergence: play the arm with the least evidence against it.
+
+        evidence = n kl(mean, best mean) + ln n
+        kl(p, q) = p ln(p / q) + (1 - p) ln((1 - p) / (1 - q))
+
+    Each arm is played once first. `mean` averages the arm's n rewards, scaled to [0, 1], and `best
+    mean` is the highest of any arm.
+
+    It takes the arguments of `Agent`, such as `env` and `seed`, and these settings.
+
+    Parameters
+    ----------
+    n_episodes : int or None, default None
+        The run's length. This rule does not use it.
 
     References
     ----------
     Honda and Takemura (2015), "Non-Asymptotic Analysis of a New Bandit Algorithm for Semi-Bounded
-    Rewards". This is its form for coins, which holds for any reward in [0, 1].
+    Rewards". This is its Bernoulli form, which holds for any reward in [0, 1].
+
+    Examples
+    --------
+    >>> import gymnasium as gym
+    >>> from ots_agents import IMED
+    >>> env = gym.make("OTS/BernoulliBandit-v0", means=[0.1, 0.9])
+    >>> model = IMED("MlpPolicy", env, seed=0).learn(500)
+    >>> model.greedy_policy.item()  # the arm that it has found best
+    1
     """
 
     def new_lane(self, rng: np.ndarray) -> Any:

@@ -21,17 +21,33 @@ class ChanceLane(NamedTuple):
 
 
 class Exp3(BanditAgent, bounded_rewards=True):
-    """Plays arm a with probability (1 - g) w_a / sum(w) + g / A.
+    """Exponential weights, for bandits whose rewards may be chosen by an adversary.
 
+        P(arm a) = (1 - g) w_a / sum(w) + g / A
         w_a = exp(g G_a / A),  g = min(1, sqrt(A ln A / ((e - 1) T)))
 
-    G_a sums the arm's rewards, each divided by the arm's probability when the reward is observed.
-    T is `n_episodes`, or else the current round. The choice of g has not been checked against
-    the paper.
+    There are A arms and T rounds. G_a sums the arm's rewards, each divided by the arm's probability
+    when the reward is observed. The choice of g has not been checked against the paper.
+
+    It takes the arguments of `Agent`, such as `env` and `seed`, and these settings.
+
+    Parameters
+    ----------
+    n_episodes : int or None, default None
+        The run's length in rounds, T. If None, the current round stands for it.
 
     References
     ----------
     Auer, Cesa-Bianchi, Freund and Schapire (2002), "The Nonstochastic Multiarmed Bandit Problem".
+
+    Examples
+    --------
+    >>> import gymnasium as gym
+    >>> from ots_agents import Exp3
+    >>> env = gym.make("OTS/BernoulliBandit-v0", means=[0.1, 0.9])
+    >>> model = Exp3("MlpPolicy", env, seed=0).learn(500)
+    >>> model.greedy_policy.item()  # the arm that it has found best
+    1
     """
 
     gains: Table

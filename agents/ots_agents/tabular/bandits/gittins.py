@@ -1,4 +1,4 @@
-"""The Gittins index of a coin."""
+"""The Gittins index of an arm that pays 0 or 1."""
 
 import functools
 import math
@@ -19,14 +19,35 @@ _N_PRICES = 2048
 
 
 class Gittins(BanditAgent, bounded_rewards=True):
-    """The Bayes-optimal policy for rewards discounted by `gamma`, under Beta(1, 1) priors.
+    """The Bayes-optimal bandit policy for discounted rewards, under Beta(1, 1) priors.
 
-    Indices are exact to about 1e-4 for an arm's first 128 pulls, and then follow Whittle's
-    approximation. Discounting makes it stop exploring, so its regret is linear.
+        index = max over stopping times T of E[sum_{t<T} gamma^t r_t] / E[sum_{t<T} gamma^t]
+
+    It plays the arm with the highest index: the sure reward a round that is worth as much as being
+    free to try the arm. Indices are exact to about 1e-4 for an arm's first 128 pulls, and then
+    follow Whittle's approximation. Discounting makes it stop exploring, so its regret is linear.
+
+    It takes the arguments of `Agent`, such as `env` and `seed`, and these settings.
+
+    Parameters
+    ----------
+    gamma : float, default 0.99
+        The discount, at most 0.999. Larger values explore for longer.
+    n_episodes : int or None, default None
+        The run's length. This rule does not use it.
 
     References
     ----------
     Gittins (1979), "Bandit Processes and Dynamic Allocation Indices".
+
+    Examples
+    --------
+    >>> import gymnasium as gym
+    >>> from ots_agents import Gittins
+    >>> env = gym.make("OTS/BernoulliBandit-v0", means=[0.1, 0.9])
+    >>> model = Gittins("MlpPolicy", env, seed=0).learn(500)
+    >>> model.greedy_policy.item()  # the arm that it has found best
+    1
     """
 
     gamma: Annotated[float, 1e-12, 0.999] = 0.99
@@ -60,7 +81,25 @@ class Gittins(BanditAgent, bounded_rewards=True):
 
 
 def gittins_index(a: int, b: int, gamma: float) -> float:
-    """Return the index of a coin with a Beta(a, b) posterior: the sure reward that it is worth."""
+    """Return the Gittins index of an arm that pays 0 or 1, and has a Beta(a, b) posterior.
+
+        index = max over stopping times T of E[sum_{t<T} gamma^t r_t] / E[sum_{t<T} gamma^t]
+
+    It is the sure reward a round that is worth as much as being free to try the arm.
+
+    Parameters
+    ----------
+    a, b : int
+        1 + the successes, and 1 + the failures.
+    gamma : float
+        The discount, at most 0.999.
+
+    Examples
+    --------
+    >>> from ots_agents import gittins_index
+    >>> round(gittins_index(1, 1, gamma=0.9), 2)  # an untried arm is worth more than its mean, 0.5
+    0.7
+    """
     a, b = checks.whole_number("a", a), checks.whole_number("b", b)
     gamma = checked_settings(Gittins, {"gamma": gamma})["gamma"]
     return float(_look_up(_table(gamma), gamma, a + b - 2, a - 1))
@@ -90,11 +129,11 @@ def _table(gamma: float) -> np.ndarray:
 
 
 def _calibrate(gamma: float, table: np.ndarray, advantages: np.ndarray, rows: np.ndarray) -> None:
-    """Raise a sure reward by steps, and note where each posterior stops being worth a pull."""
+    """Fill `table`: raise a sure reward by steps, and note where it first beats each arm."""
     depth = rows.shape[1] - 1
     for rung in range(_N_PRICES + 1):
         price = rung / _N_PRICES
-        for wins in range(depth + 1):  # values are measured above retiring on the price
+        for wins in range(depth + 1):  # values are relative to taking `price` for ever
             rows[depth % 2, wins] = ((wins + 1) / (depth + 2) - price) / (1 - gamma)
         for pulls in range(depth - 1, -1, -1):
             now, later, share = rows[pulls % 2], rows[(pulls + 1) % 2], 1 / (pulls + 2)

@@ -78,6 +78,26 @@ class AdaptiveOTSMDP(MDPAgent):
         n max(1, -2.5 ln(1 - p)) < 1.5 + ln min(N, k) + 3 ln chance
 
     where p is how often it would have to pay 1 and reach the best next state to be the best action.
+
+    It takes the arguments of `Agent`, such as `env` and `seed`, and these settings.
+
+    Parameters
+    ----------
+    scale : float, default 1.0
+        Multiplies the bonus. Larger values explore more.
+    constants : "practical", default "practical"
+        This rule has only constants that were found by experiment.
+    n_episodes : int or None, default None
+        The run's length. This rule does not use it.
+
+    Examples
+    --------
+    >>> import gymnasium as gym
+    >>> from ots_agents import AdaptiveOTSMDP
+    >>> env = gym.make("OTS/GridWorld-v0", map="SG", horizon=3)
+    >>> model = AdaptiveOTSMDP("MlpPolicy", env, seed=0).learn(3000)
+    >>> model.greedy_policy[0, 0].item()  # from the start, move right to the goal
+    2
     """
 
     constants: Literal["practical"] = "practical"

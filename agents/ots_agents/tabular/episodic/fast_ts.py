@@ -28,15 +28,46 @@ class Lookahead(NamedTuple):
 
 
 class FastTS(TSMDP):
-    """Backs up only the states it visits, from values kept between episodes: O(A S H) an episode.
+    """Optimistic Thompson sampling for MDPs that updates only the states it visits.
 
-    In practice the rule is that of `OTSMDP`, and V = min(max Q, steps left). In theory, as printed,
-    V = min(max Q, V), which loses optimism for good after one low draw. The thesis gives the
-    variance up to logarithms; we take S H (steps left)^2 / n.
+        Q = mean + scale * sigma * max(z, 0)
+        practical:  sigma = 1.1 error,                     V = min(max Q, steps left)
+        theory:     sigma = steps left * sqrt(S H / n),    V = min(max Q, V)
+
+    In place of planning, it keeps the state values V between episodes, works out Q for the current
+    state, and plays the highest: O(A S H) an episode. `mean` is a state-action pair's average
+    reward plus the expected value of its next state, from its n visits, with rewards scaled to [0,
+    1]. z is a standard normal. `error` is sqrt(variance / n + (headroom / n)^2), where the variance
+    is that of the reward plus that of the next value, and headroom = 1 + best next value - mean.
+    The MDP has H steps, S states and A actions.
+
+    The "theory" update, as printed, loses optimism for good after one low draw. The thesis gives
+    the variance only up to logarithms; the sigma above is our reading.
+
+    It takes the arguments of `Agent`, such as `env` and `seed`, and these settings.
+
+    Parameters
+    ----------
+    scale : float, default 1.0
+        Multiplies the noise. Larger values explore more.
+    constants : "practical" or "theory", default "practical"
+        "theory" uses the published constants, which are made for proofs and explore far more;
+        "practical" uses smaller ones, found by experiment.
+    n_episodes : int or None, default None
+        The run's length. This rule does not use it.
 
     References
     ----------
     Zhang (2023), algorithm 6.1.
+
+    Examples
+    --------
+    >>> import gymnasium as gym
+    >>> from ots_agents import FastTS
+    >>> env = gym.make("OTS/GridWorld-v0", map="SG", horizon=3)
+    >>> model = FastTS("MlpPolicy", env, seed=0).learn(3000)
+    >>> model.greedy_policy[0, 0].item()  # from the start, move right to the goal
+    2
     """
 
     values: Table  # [step, state]

@@ -15,17 +15,48 @@ from ots_gym.jit.sampling import log32
 
 
 class NARL(MDPAgent):
-    """NARL-UCBVI: Q = mean + sigma max(z_1, ..., z_M), where M is `n_draws`.
+    """Noise-augmented UCBVI: plan with the highest of several Gaussian draws for each value.
 
-    In practice M is 10 and sigma is `0.9 standard_error(pair)`. In theory Q never rises nor passes
-    the steps left, and with d = delta / (4 T) for a run of T steps,
+        Q = mean + scale * sigma * max(z_1, ..., z_M)
+        practical:  sigma = 0.9 error,  M = 10
+        theory:     sigma = 2 H sqrt(ln(4 S A sqrt(n + 1) / d) / n),  M = ceil(ln(2 S A H / d) / 3)
 
-        sigma = 2 H sqrt(ln(4 S A sqrt(n + 1) / d) / n),  M = ln(2 S A H / d) / 3, rounded up
+    Before each episode it works out Q backwards from the last step, and then plays the action with
+    the highest Q. `mean` is a state-action pair's average reward plus the expected value of its
+    next state, from its n visits, with rewards scaled to [0, 1]. Each z is a standard normal.
+    `error` is sqrt(variance / n + (headroom / n)^2), where the variance is that of the reward plus
+    that of the next value, and headroom = 1 + best next value - mean. The MDP has H steps, S states
+    and A actions. With "theory", d = delta / (4 H K), and Q never rises nor passes the steps left.
+
+    It takes the arguments of `Agent`, such as `env` and `seed`, and these settings.
+
+    Parameters
+    ----------
+    delta : float, default 0.1
+        The chance that a confidence bound may fail. Only with `constants="theory"`.
+    scale : float, default 1.0
+        Multiplies the noise. Larger values explore more.
+    constants : "practical" or "theory", default "practical"
+        "theory" uses the published constants, which are made for proofs and explore far more;
+        "practical" uses smaller ones, found by experiment.
+    n_draws : int or None, default None
+        The number of draws, M. If None, it is as above.
+    n_episodes : int or None, default None
+        The run's length in episodes, K. Needed only with `constants="theory"`.
 
     References
     ----------
     Pacchiano, Ball, Parker-Holder, Choromanski and Roberts (2021), "Towards Tractable Optimism
     in Model-Based Reinforcement Learning".
+
+    Examples
+    --------
+    >>> import gymnasium as gym
+    >>> from ots_agents import NARL
+    >>> env = gym.make("OTS/GridWorld-v0", map="SG", horizon=3)
+    >>> model = NARL("MlpPolicy", env, seed=0).learn(3000)
+    >>> model.greedy_policy[0, 0].item()  # from the start, move right to the goal
+    2
     """
 
     constants: Constants = "practical"

@@ -18,9 +18,10 @@ def full_values(stats: Counts, *shape: int) -> np.ndarray:
 
 
 def keep_optimism(table: np.ndarray, old: Counts, new: Counts) -> None:
-    """Move a table to a wider reward scale, without lowering what any entry promises.
+    """Convert a table of optimistic values to a wider stored scale, so that they stay optimistic.
 
-    A lower bottom converts exactly. A higher top leaves the entries, so they promise more.
+    If the lowest reward fell, the entries are converted exactly. If the highest rose, they are left
+    as they are, and so stand for larger values than before.
     """
     full = full_values(new, *table.shape[1:])
     table[...] = full - (full - table) * (old.width / (old.width + (old.low - new.low)))

@@ -14,7 +14,7 @@ from ots_agents.tabular.models import Models, back_up, draw_models, new_models
 
 
 class PosteriorAgent(MDPAgent, bounded_rewards=True):
-    """Draws `n_models` models for each episode, and rates a pair by one rank among their values.
+    """Draws models for each episode, and rates a pair by the highest, or k-th highest, value.
 
     Rewards are Beta(1 + successes, 1 + failures), where a reward r counts as r and 1 - r of each.
     `scale` widens the posterior, by dividing all counts by its square.
@@ -61,15 +61,41 @@ class PosteriorAgent(MDPAgent, bounded_rewards=True):
 
 
 class PSRL(PosteriorAgent):
-    """Posterior sampling: solve one drawn model.
+    """Posterior sampling for MDPs: draw one model for each episode, and play its best policy.
 
-    `prior` is the Dirichlet weight of each next state, by default 1/S. There are no constants to
-    shrink, so "theory" and "practical" are the same.
+        Q = r + P V
+        r ~ Beta(1 + successes, 1 + failures)
+        P ~ Dirichlet(prior + counts of the next states)
+
+    Each state-action pair has its own draws of r and P. V is the highest Q of each state at the
+    next step. A reward x, scaled to [0, 1], counts as x successes and 1 - x failures.
+
+    It takes the arguments of `Agent`, such as `env` and `seed`, and these settings.
+
+    Parameters
+    ----------
+    scale : float, default 1.0
+        Multiplies the width of the posterior, by dividing all counts by its square.
+    constants : "practical" or "theory", default "practical"
+        Both are the same, since the rule has no constants to shrink.
+    prior : float or None, default None
+        The Dirichlet weight of each next state. If None, it is 1 / S for S states.
+    n_episodes : int or None, default None
+        The run's length. This rule does not use it.
 
     References
     ----------
     Osband, Russo and Van Roy (2013), "(More) Efficient Reinforcement Learning via Posterior
     Sampling".
+
+    Examples
+    --------
+    >>> import gymnasium as gym
+    >>> from ots_agents import PSRL
+    >>> env = gym.make("OTS/GridWorld-v0", map="SG", horizon=3)
+    >>> model = PSRL("MlpPolicy", env, seed=0).learn(3000)
+    >>> model.greedy_policy[0, 0].item()  # from the start, move right to the goal
+    2
     """
 
     constants: Constants = "practical"  # type: ignore[assignment]
@@ -82,15 +108,44 @@ class PSRL(PosteriorAgent):
 
 
 class SOSOPSRL(PosteriorAgent):
-    """Optimistic sampling: each pair takes the best of `n_models` draws of `PSRL`.
+    """Optimistic posterior sampling: each state-action pair takes the best of J drawn models.
 
-    The paper is about average reward, and moves mass to a random state until a count passes
-    S^4 or more. This finite-horizon form leaves that out, and has not been checked against it.
+        Q = max over J draws of (r + P V)
+        r ~ Beta(1 + successes, 1 + failures)
+        P ~ Dirichlet(prior + counts of the next states)
+
+    The prior gives 1 / S to each of the S states. V is the highest Q of each state at the next
+    step. A reward x, scaled to [0, 1], counts as x successes and 1 - x failures.
+
+    The paper is about average reward, and moves mass to a random state until a count passes S^4 or
+    more. This finite-horizon form leaves that out, and has not been checked against it.
+
+    It takes the arguments of `Agent`, such as `env` and `seed`, and these settings.
+
+    Parameters
+    ----------
+    n_models : int, default 4
+        How many models are drawn for each episode, J.
+    scale : float, default 1.0
+        Multiplies the width of the posterior, by dividing all counts by its square.
+    constants : "practical", default "practical"
+        This rule has only constants that were found by experiment.
+    n_episodes : int or None, default None
+        The run's length. This rule does not use it.
 
     References
     ----------
     Agrawal and Jia (2017), "Optimistic posterior sampling for reinforcement learning: worst-case
     regret bounds".
+
+    Examples
+    --------
+    >>> import gymnasium as gym
+    >>> from ots_agents import SOSOPSRL
+    >>> env = gym.make("OTS/GridWorld-v0", map="SG", horizon=3)
+    >>> model = SOSOPSRL("MlpPolicy", env, seed=0).learn(3000)
+    >>> model.greedy_policy[0, 0].item()  # from the start, move right to the goal
+    2
     """
 
     n_models: Count = 4
@@ -100,15 +155,47 @@ class SOSOPSRL(PosteriorAgent):
 
 
 class OPSRL(PosteriorAgent):
-    """Optimistic posterior sampling: the best of `n_models` draws, under an optimistic prior.
+    """Optimistic posterior sampling: the best of J drawn models, under an optimistic prior.
 
-    The prior is `prior_visits` moves to an imaginary state that pays `prior_reward` a step. The
-    defaults are those of the authors' experiments.
+        Q = max over J draws of (r + P V)
+        r ~ Beta(1 + successes, 1 + failures)
+        P ~ Dirichlet(prior + counts of the next states)
+
+    The prior is `prior_visits` moves to an imaginary state that pays `prior_reward` a step, so a
+    rarely tried state-action pair looks good. V is the highest Q of each state at the next step. A
+    reward x, scaled to [0, 1], counts as x successes and 1 - x failures. The defaults are those of
+    the authors' experiments.
+
+    It takes the arguments of `Agent`, such as `env` and `seed`, and these settings.
+
+    Parameters
+    ----------
+    n_models : int, default 8
+        How many models are drawn for each episode, J.
+    prior_reward : float, default 1.0
+        What the imaginary state pays a step, where 1 is the top reward.
+    prior_visits : float, default 1.0
+        The weight of the prior, as a number of visits.
+    scale : float, default 1.0
+        Multiplies the width of the posterior, by dividing all counts by its square.
+    constants : "practical", default "practical"
+        This rule has only constants that were found by experiment.
+    n_episodes : int or None, default None
+        The run's length. This rule does not use it.
 
     References
     ----------
     Tiapkin et al. (2022), "Optimistic Posterior Sampling for Reinforcement Learning with Few
     Samples and Tight Guarantees".
+
+    Examples
+    --------
+    >>> import gymnasium as gym
+    >>> from ots_agents import OPSRL
+    >>> env = gym.make("OTS/GridWorld-v0", map="SG", horizon=3)
+    >>> model = OPSRL("MlpPolicy", env, seed=0).learn(3000)
+    >>> model.greedy_policy[0, 0].item()  # from the start, move right to the goal
+    2
     """
 
     n_models: Count = 8
@@ -124,13 +211,48 @@ class OPSRL(PosteriorAgent):
 
 
 class BayesUCBVI(PosteriorAgent):
-    """The `quantile` of the draws of `OPSRL`, in place of their maximum.
+    """Plan with an upper quantile of each value's posterior, estimated from J drawn models.
 
-    The defaults have not been checked against the paper.
+        Q = the quantile over J draws of (r + P V)
+        r ~ Beta(1 + successes, 1 + failures)
+        P ~ Dirichlet(prior + counts of the next states)
+
+    The prior is `prior_visits` moves to an imaginary state that pays `prior_reward` a step, so a
+    rarely tried state-action pair looks good. V is the highest Q of each state at the next step. A
+    reward x, scaled to [0, 1], counts as x successes and 1 - x failures. The defaults have not been
+    checked against the paper.
+
+    It takes the arguments of `Agent`, such as `env` and `seed`, and these settings.
+
+    Parameters
+    ----------
+    n_models : int, default 64
+        How many models are drawn for each episode, J.
+    prior_reward : float, default 1.0
+        What the imaginary state pays a step, where 1 is the top reward.
+    prior_visits : float, default 1.0
+        The weight of the prior, as a number of visits.
+    quantile : float, default 0.85
+        Which quantile of the draws is used. 1 is their maximum, as in `OPSRL`.
+    scale : float, default 1.0
+        Multiplies the width of the posterior, by dividing all counts by its square.
+    constants : "practical", default "practical"
+        This rule has only constants that were found by experiment.
+    n_episodes : int or None, default None
+        The run's length. This rule does not use it.
 
     References
     ----------
     Tiapkin et al. (2022), "From Dirichlet to Rubin: Optimistic Exploration in RL without Bonuses".
+
+    Examples
+    --------
+    >>> import gymnasium as gym
+    >>> from ots_agents import BayesUCBVI
+    >>> env = gym.make("OTS/GridWorld-v0", map="SG", horizon=3)
+    >>> model = BayesUCBVI("MlpPolicy", env, seed=0).learn(3000)
+    >>> model.greedy_policy[0, 0].item()  # from the start, move right to the goal
+    2
     """
 
     n_models: Count = 64

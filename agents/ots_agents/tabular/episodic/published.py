@@ -1,4 +1,4 @@
-"""The measures of doubt that the practical forms of published rules share."""
+"""Measures of the uncertainty in a pair's value, which the "practical" constants multiply."""
 
 import math
 from typing import Any
@@ -11,10 +11,10 @@ from ots_gym.jit.compiled import kernel
 
 @kernel
 def standard_error(pair: Pair) -> Any:
-    """Return the doubt about a pair's value: sqrt(variance / n + (headroom / n)^2).
+    """Return the uncertainty in a pair's value: sqrt(variance / n + (headroom / n)^2).
 
-    The headroom is how far the top reward and the best next state lie above the mean. It keeps
-    a pair alive whose first outcomes were all alike and poor.
+    The headroom is how far the top reward and the best next state lie above the mean. Without it,
+    a pair whose first outcomes were equal and poor would have no variance, and never be retried.
     """
     unseen = (float32(1) + pair.best_next - pair.mean) * pair.shrink
     return pair.shrink * math.sqrt(pair.variance + unseen * unseen)

@@ -13,16 +13,43 @@ from ots_agents.tabular.hooks import Move
 
 
 class QLearning(ModelFreeAgent):
-    """Moves Q towards reward + V(next state), by (H + 1) / (H + n) at the n-th visit.
+    """Tabular Q-learning, with a table of action values for each of the H steps.
 
-    By default Q starts at its lowest, and a share `epsilon` of actions are random: linear regret.
-    With `optimistic=True` it starts at the steps left, and actions and V follow Q plus the bonus
-    `scale * steps left * (0.03 sqrt(d) + 0.3 d)`, where d = (1 + ln k) / n in episode k. The paper
-    adds its bonus inside the update, and leaves the constant open.
+        Q += (H + 1) / (H + n) * (reward + V(next state) - Q)    at a pair's n-th visit
+        bonus = scale * steps left * (0.03 sqrt(d) + 0.3 d),  d = (1 + ln k) / n in episode k
+
+    By default Q starts at its lowest, V is a state's highest Q, and a share `epsilon` of actions
+    are random, so regret is linear. With `optimistic=True`, Q starts at the steps left, and both
+    the actions and V follow Q plus the bonus. The paper adds its bonus inside the update, and
+    leaves the constant open.
+
+    It takes the arguments of `Agent`, such as `env` and `seed`, and these settings.
+
+    Parameters
+    ----------
+    epsilon : float, default 0.1
+        The chance of a random action. Only with `optimistic=False`.
+    optimistic : bool, default False
+        Whether to explore by the bonus, in place of random actions.
+    scale : float, default 1.0
+        Multiplies the bonus. Only with `optimistic=True`.
+    constants : "practical", default "practical"
+        This rule has only constants that were found by experiment.
+    n_episodes : int or None, default None
+        The run's length. This rule does not use it.
 
     References
     ----------
     Jin, Allen-Zhu, Bubeck and Jordan (2018), "Is Q-learning Provably Efficient?".
+
+    Examples
+    --------
+    >>> import gymnasium as gym
+    >>> from ots_agents import QLearning
+    >>> env = gym.make("OTS/GridWorld-v0", map="SG", horizon=3)
+    >>> model = QLearning("MlpPolicy", env, seed=0).learn(3000)
+    >>> model.greedy_policy[0, 0].item()  # from the start, move right to the goal
+    2
     """
 
     optimistic: bool = False

@@ -12,19 +12,50 @@ from ots_agents.tabular.pair import Pair
 
 
 class RLSVI(MDPAgent):
-    """Q = mean + sigma z / sqrt(n + 1), with an independent normal z for each pair.
+    """Randomised least-squares value iteration, in its tabular form: plan with Gaussian noise.
 
-    In practice sigma is `0.4 value_range(pair)`. In theory sigma^2 = S H^3 ln(2 H S A k) / 2 in
-    episode k, an untried pair has mean 0 and no priority, and nothing is clipped.
+        Q = mean + scale * sigma * z / sqrt(n + 1)
+        practical:  sigma = 0.4 range
+        theory:     sigma = sqrt(S H^3 ln(2 H S A k) / 2)
 
-    `clipped=True` is C-RLSVI: a pair is worth the steps left until it has more than
-    `threshold * ln k` visits. It has no theory constants here.
+    Before each episode it works out Q backwards from the last step, and then plays the action with
+    the highest Q. `mean` is a state-action pair's average reward plus the expected value of its
+    next state, from its n visits, with rewards scaled to [0, 1]. z is a standard normal, drawn for
+    each pair, and k is the episode. `range` is 1 + best next value - worst next value. The MDP has
+    H steps, S states and A actions. With "theory", an untried pair has mean 0 and no priority, and
+    values are not capped.
+
+    It takes the arguments of `Agent`, such as `env` and `seed`, and these settings.
+
+    Parameters
+    ----------
+    clipped : bool, default False
+        Whether to run C-RLSVI, in which a pair is worth the steps left until it has more than
+        `threshold * ln k` visits. Not with `constants="theory"`.
+    scale : float, default 1.0
+        Multiplies the noise. Larger values explore more.
+    threshold : float, default 0.5
+        Sets that number of visits. Only with `clipped=True`.
+    constants : "practical" or "theory", default "practical"
+        "theory" uses the published constants, which are made for proofs and explore far more;
+        "practical" uses smaller ones, found by experiment.
+    n_episodes : int or None, default None
+        The run's length. This rule does not use it.
 
     References
     ----------
     Russo (2019), "Worst-Case Regret Bounds for Exploration via Randomized Value Functions".
     Agrawal, Chen and Jiang (2021), "Improved Worst-Case Regret Bounds for Randomized
     Least-Squares Value Iteration".
+
+    Examples
+    --------
+    >>> import gymnasium as gym
+    >>> from ots_agents import RLSVI
+    >>> env = gym.make("OTS/GridWorld-v0", map="SG", horizon=3)
+    >>> model = RLSVI("MlpPolicy", env, seed=0).learn(3000)
+    >>> model.greedy_policy[0, 0].item()  # from the start, move right to the goal
+    2
     """
 
     constants: Constants = "practical"

@@ -13,19 +13,52 @@ from ots_gym.jit.sampling import normal
 
 
 class SSR(MDPAgent):
-    """Q = mean + sigma z, with one normal z for the whole episode, and V within 2 x steps left.
+    """Single seed randomisation: plan with one Gaussian draw that all values share.
 
-    In practice sigma is `1.3 standard_error(pair)` for "bernstein", or
-    `0.4 value_range(pair) / sqrt(n)` for "hoeffding". In theory means divide by m = n + 1, untried
-    actions get no priority, and with L = ln(2 H S A k^2) in episode k,
+        Q = mean + scale * sigma * z
+        practical, bernstein:  sigma = 1.3 error
+        practical, hoeffding:  sigma = 0.4 range / sqrt(n)
+        theory, bernstein:     sigma = sqrt(16 L Var V / m) + 65 H L / m + sqrt(L / m)
+        theory, hoeffding:     sigma = H sqrt(L / m) + H / m
 
-        bernstein:  sigma = sqrt(16 L Var V / m) + 65 H L / m + sqrt(L / m)
-        hoeffding:  sigma = H sqrt(L / m) + H / m
+    Before each episode it works out Q backwards from the last step, and then plays the action with
+    the highest Q. `mean` is a state-action pair's average reward plus the expected value of its
+    next state, from its n visits, with rewards scaled to [0, 1]. z is one standard normal for the
+    whole episode. `error` is sqrt(variance / n + (headroom / n)^2), where the variance is that of
+    the reward plus that of the next value, and headroom = 1 + best next value - mean. `range` is 1
+    + best next value - worst next value. A state's value is kept within twice the steps left, on
+    either side of 0. The MDP has H steps, S states and A actions.
+
+    With "theory", means divide by m = n + 1, untried actions get no priority, Var V is the variance
+    of the next value, and L = ln(2 H S A k^2) in episode k.
+
+    It takes the arguments of `Agent`, such as `env` and `seed`, and these settings.
+
+    Parameters
+    ----------
+    scale : float, default 1.0
+        Multiplies the noise. Larger values explore more.
+    constants : "practical" or "theory", default "practical"
+        "theory" uses the published constants, which are made for proofs and explore far more;
+        "practical" uses smaller ones, found by experiment.
+    bonus : "bernstein" or "hoeffding", default "bernstein"
+        Whether the noise grows with the variance of the outcomes, or with their range.
+    n_episodes : int or None, default None
+        The run's length. This rule does not use it.
 
     References
     ----------
     Xiong, Shen, Cui, Fazel and Du (2022), "Near-Optimal Randomized Exploration for Tabular
     Markov Decision Processes".
+
+    Examples
+    --------
+    >>> import gymnasium as gym
+    >>> from ots_agents import SSR
+    >>> env = gym.make("OTS/GridWorld-v0", map="SG", horizon=3)
+    >>> model = SSR("MlpPolicy", env, seed=0).learn(3000)
+    >>> model.greedy_policy[0, 0].item()  # from the start, move right to the goal
+    2
     """
 
     constants: Constants = "practical"

@@ -1,4 +1,4 @@
-"""The Optimistic Thompson Sampling family for MDPs: one draw over different floors.
+"""The Optimistic Thompson Sampling family for MDPs: Gaussian noise with a lower limit.
 
 Each adds x standard deviations to a pair's estimated value, where z is a standard normal:
 
@@ -26,13 +26,45 @@ _LARGE = 10  # standard deviations: more than any draw
 
 
 class TSMDP(MDPAgent):
-    """Thompson sampling for MDPs: Gaussian noise on each reward, with no floor.
+    """Thompson sampling for episodic MDPs: plan with Gaussian noise added to each value.
 
-    The standard deviation is `standard_error(pair)` in practice. In theory it is
+        Q = mean + scale * sigma * z
+        practical:  sigma = error
+        theory:     sigma = sqrt(S H) * 5 H ln(H / delta) / sqrt(n),  delta = 1 / (A S H^2 K^2)
 
-        sqrt(S H) * 5 H ln(H / delta) / sqrt(n),  delta = 1 / (A S H^2 K^2)
+    Before each episode it works out Q backwards from the last step, and then plays the action with
+    the highest Q. `mean` is a state-action pair's average reward plus the expected value of its
+    next state, from its n visits, with rewards scaled to [0, 1]. z is a standard normal, drawn for
+    each pair. `error` is sqrt(variance / n + (headroom / n)^2), where the variance is that of the
+    reward plus that of the next value, and headroom = 1 + best next value - mean. The MDP has H
+    steps, S states and A actions. A state's value is its highest Q, capped at the steps left unless
+    the constants are "theory".
 
-    for a run of K = `n_episodes`, and values are not clipped.
+    It takes the arguments of `Agent`, such as `env` and `seed`, and these settings.
+
+    Parameters
+    ----------
+    scale : float, default 1.0
+        Multiplies the noise. Larger values explore more.
+    constants : "practical" or "theory", default "practical"
+        "theory" uses the published constants, which are made for proofs and explore far more;
+        "practical" uses smaller ones, found by experiment.
+    n_episodes : int or None, default None
+        The run's length in episodes, K. Needed only with `constants="theory"`.
+
+    References
+    ----------
+    Hu, Zhang, Hegde and Schmidt (2023), "Optimistic Thompson Sampling-based algorithms for episodic
+    reinforcement learning", UAI.
+
+    Examples
+    --------
+    >>> import gymnasium as gym
+    >>> from ots_agents import TSMDP
+    >>> env = gym.make("OTS/GridWorld-v0", map="SG", horizon=3)
+    >>> model = TSMDP("MlpPolicy", env, seed=0).learn(3000)
+    >>> model.greedy_policy[0, 0].item()  # from the start, move right to the goal
+    2
     """
 
     constants: Constants = "practical"
@@ -74,16 +106,91 @@ class TSMDP(MDPAgent):
 
 
 class OTSMDP(TSMDP):
-    """O-TS-MDP: the draw of `TSMDP`, raised to the mean."""
+    """Optimistic Thompson sampling for episodic MDPs: plan with noise that only raises values.
+
+        Q = mean + scale * sigma * max(z, 0)
+        practical:  sigma = error
+        theory:     sigma = sqrt(S H) * 5 H ln(H / delta) / sqrt(n),  delta = 1 / (A S H^2 K^2)
+
+    Before each episode it works out Q backwards from the last step, and then plays the action with
+    the highest Q. `mean` is a state-action pair's average reward plus the expected value of its
+    next state, from its n visits, with rewards scaled to [0, 1]. z is a standard normal, drawn for
+    each pair. `error` is sqrt(variance / n + (headroom / n)^2), where the variance is that of the
+    reward plus that of the next value, and headroom = 1 + best next value - mean. The MDP has H
+    steps, S states and A actions. A state's value is its highest Q, capped at the steps left unless
+    the constants are "theory".
+
+    It takes the arguments of `Agent`, such as `env` and `seed`, and these settings.
+
+    Parameters
+    ----------
+    scale : float, default 1.0
+        Multiplies the noise. Larger values explore more.
+    constants : "practical" or "theory", default "practical"
+        "theory" uses the published constants, which are made for proofs and explore far more;
+        "practical" uses smaller ones, found by experiment.
+    n_episodes : int or None, default None
+        The run's length in episodes, K. Needed only with `constants="theory"`.
+
+    References
+    ----------
+    Hu, Zhang, Hegde and Schmidt (2023), "Optimistic Thompson Sampling-based algorithms for episodic
+    reinforcement learning", UAI.
+
+    Examples
+    --------
+    >>> import gymnasium as gym
+    >>> from ots_agents import OTSMDP
+    >>> env = gym.make("OTS/GridWorld-v0", map="SG", horizon=3)
+    >>> model = OTSMDP("MlpPolicy", env, seed=0).learn(3000)
+    >>> model.greedy_policy[0, 0].item()  # from the start, move right to the goal
+    2
+    """
 
     def deviation(self, pair: Pair) -> Any:
         return max(pair.z, float32(0))
 
 
 class OTSMDPPlus(TSMDP):
-    """O-TS-MDP+: a narrower draw, raised to an upper confidence bound two deviations up.
+    """O-TS-MDP+ for episodic MDPs: plan with noise of at least two standard deviations.
 
-    Its theory constant lacks the factor sqrt(S H).
+        Q = mean + scale * sigma * max(z, 2)
+        practical:  sigma = 0.8 error
+        theory:     sigma = 5 H ln(H / delta) / sqrt(n),  delta = 1 / (A S H^2 K^2)
+
+    Before each episode it works out Q backwards from the last step, and then plays the action with
+    the highest Q. `mean` is a state-action pair's average reward plus the expected value of its
+    next state, from its n visits, with rewards scaled to [0, 1]. z is a standard normal, drawn for
+    each pair. `error` is sqrt(variance / n + (headroom / n)^2), where the variance is that of the
+    reward plus that of the next value, and headroom = 1 + best next value - mean. The MDP has H
+    steps, S states and A actions. A state's value is its highest Q, capped at the steps left unless
+    the constants are "theory".
+
+    It takes the arguments of `Agent`, such as `env` and `seed`, and these settings.
+
+    Parameters
+    ----------
+    scale : float, default 1.0
+        Multiplies the noise. Larger values explore more.
+    constants : "practical" or "theory", default "practical"
+        "theory" uses the published constants, which are made for proofs and explore far more;
+        "practical" uses smaller ones, found by experiment.
+    n_episodes : int or None, default None
+        The run's length in episodes, K. Needed only with `constants="theory"`.
+
+    References
+    ----------
+    Hu, Zhang, Hegde and Schmidt (2023), "Optimistic Thompson Sampling-based algorithms for episodic
+    reinforcement learning", UAI.
+
+    Examples
+    --------
+    >>> import gymnasium as gym
+    >>> from ots_agents import OTSMDPPlus
+    >>> env = gym.make("OTS/GridWorld-v0", map="SG", horizon=3)
+    >>> model = OTSMDPPlus("MlpPolicy", env, seed=0).learn(3000)
+    >>> model.greedy_policy[0, 0].item()  # from the start, move right to the goal
+    2
     """
 
     _practical_sigma = 0.8

@@ -13,18 +13,46 @@ from ots_gym.jit.sampling import log32
 
 
 class UBEV(MDPAgent):
-    """Optimism with confidence bounds that hold at all times, by the law of the iterated logarithm.
+    """Optimistic planning with confidence bounds that hold at all times at once.
 
-        phi = sqrt((2 ln ln max(n, e) + ln(27 S A H / delta)) / n)
         Q = min(1, reward + phi) + min(max V, P V + (max V - min V) phi)
+        theory:  phi = scale * sqrt((2 ln ln max(n, e) + ln(27 S A H / delta)) / n)
 
-    That is "theory", as in the authors' code. In practice phi is 0.4 times as large, and V ranges
-    over the states reached so far.
+    Before each episode it works out Q backwards from the last step, and then plays the action with
+    the highest Q. `reward` is a state-action pair's average reward over its n visits, scaled to [0,
+    1]. V holds the next step's state values, and P V is their mean under the transitions seen. The
+    MDP has H steps, S states and A actions.
+
+    "theory" follows the authors' code. With "practical", phi is 0.4 times as large, and V ranges
+    only over the states reached so far.
+
+    It takes the arguments of `Agent`, such as `env` and `seed`, and these settings.
+
+    Parameters
+    ----------
+    delta : float, default 0.1
+        The chance that a confidence bound may fail.
+    scale : float, default 1.0
+        Multiplies the bonus. Larger values explore more.
+    constants : "practical" or "theory", default "practical"
+        "theory" uses the published constants, which are made for proofs and explore far more;
+        "practical" uses smaller ones, found by experiment.
+    n_episodes : int or None, default None
+        The run's length. This rule does not use it.
 
     References
     ----------
     Dann, Lattimore and Brunskill (2017), "Unifying PAC and Regret: Uniform PAC Bounds for Episodic
     Reinforcement Learning".
+
+    Examples
+    --------
+    >>> import gymnasium as gym
+    >>> from ots_agents import UBEV
+    >>> env = gym.make("OTS/GridWorld-v0", map="SG", horizon=3)
+    >>> model = UBEV("MlpPolicy", env, seed=0).learn(3000)
+    >>> model.greedy_policy[0, 0].item()  # from the start, move right to the goal
+    2
     """
 
     constants: Constants = "practical"

@@ -19,21 +19,46 @@ _LAST_STAGE = 7  # its length
 
 
 class UCBAdvantage(ModelFreeAgent):
-    """Updates Q only when a stage of visits ends; stages start at H and grow by 1 + 1/H.
+    """Optimistic Q-learning that lowers its variance by learning around a reference value.
 
-    Q is the lesser of two bounds: one from the m visits of the stage alone, and one that takes a
-    reference value from all n visits and only the advantage over it from the stage. A state's
-    reference is fixed at its value after `reference_visits`. The bonuses, times `scale`, are
+        Q = min(stage mean of (reward + V) + scale * b1,
+                mean of (reward + reference) + stage mean of (V - reference) + scale * b2,
+                steps left)
+        b1 = sqrt(steps left / m) + 4 steps left / n
+        b2 = 3 sqrt(Var(reward + reference) / n) + 3 sqrt(Var(V - reference) / m) + 4 steps left / n
 
-        b1 = sqrt(steps_left / m) + 4 steps_left / n
-        b2 = 3 sqrt(Var reference / n) + 3 sqrt(Var advantage / m) + 4 steps_left / n
+    A state-action pair's n visits are split into stages, and its Q changes only when a stage, of m
+    visits, ends. For a horizon of H, stages start at H visits and grow by a factor 1 + 1/H. V is
+    the next state's highest Q, and `reference` is an earlier V of that state, which is set once.
 
     These constants are ours, and Q may rise again, since with them a low bound can be wrong.
+
+    It takes the arguments of `Agent`, such as `env` and `seed`, and these settings.
+
+    Parameters
+    ----------
+    reference_visits : int, default 500
+        After how many visits a state's value becomes its reference.
+    scale : float, default 1.0
+        Multiplies the bonus. Larger values explore more.
+    constants : "practical", default "practical"
+        This rule has only constants that were found by experiment.
+    n_episodes : int or None, default None
+        The run's length. This rule does not use it.
 
     References
     ----------
     Zhang, Zhou and Ji (2020), "Almost Optimal Model-Free Reinforcement Learning via
     Reference-Advantage Decomposition".
+
+    Examples
+    --------
+    >>> import gymnasium as gym
+    >>> from ots_agents import UCBAdvantage
+    >>> env = gym.make("OTS/GridWorld-v0", map="SG", horizon=3)
+    >>> model = UCBAdvantage("MlpPolicy", env, seed=0).learn(3000)
+    >>> model.greedy_policy[0, 0].item()  # from the start, move right to the goal
+    2
     """
 
     reference_visits: Count = 500
