@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 MAX_ENTRIES = 2**27  # of any one table: 1 GB of float64
-MAX_BYTES = 4 * 10**9  # that building any one thing may take
+MAX_BYTES = 4 * 10**9  # the most memory that building an MDP, env or agent may take
 
 
 def whole_number(name: str, value: Any, least: int = 1) -> int:
@@ -52,7 +52,7 @@ def float_array(name: str, value: Any) -> np.ndarray:
 
 def require(holds: np.ndarray, name: str, values: np.ndarray, complaint: str) -> None:
     """Raise for the first entry of `values` where `holds` is False."""
-    if np.count_nonzero(holds) < holds.size:  # a third of the time of `all` on small arrays
+    if np.count_nonzero(holds) < holds.size:  # faster than `holds.all()` on small arrays
         index = np.unravel_index(np.argmin(holds), holds.shape)
         raise ValueError(f"{entry(name, index)} = {values[index]} {complaint}")
 

@@ -22,7 +22,7 @@ _PASSING_ON = frozenset(
 
 
 def layers(env: gym.Env) -> list[Any]:
-    """Return the env and each thing beneath it, outermost first. The last is no wrapper."""
+    """Return an env's wrappers, outermost first, and last the unwrapped env."""
     found = [env]
     while isinstance(env, gym.Wrapper):
         found.append(env := env.env)

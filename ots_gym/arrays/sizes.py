@@ -18,12 +18,12 @@ class Size(NamedTuple):
 
     @property
     def mdp_bytes(self) -> int:
-        """The peak of checking, storing and solving the MDP."""
+        """The peak memory of checking, storing and solving the MDP."""
         return self._bytes(per_value=16, per_pair=40, per_outcome=24)
 
     @property
     def env_bytes(self) -> int:
-        """The peak of drawing the MDP, solving it and laying it out for sampling."""
+        """The peak memory of drawing the MDP, solving it and laying it out for sampling."""
         return self._bytes(per_value=16, per_pair=64, per_outcome=64)
 
     def check_mdp(self) -> None:

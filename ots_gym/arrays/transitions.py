@@ -13,7 +13,7 @@ from ots_gym import checks
 from ots_gym.jit.compiled import entry_point, reduction
 
 _ROUNDING = 1e-5  # how far from 1 a sum of float32 probabilities may be
-_EXACT = 1e-14  # and how far needs no rescaling
+_EXACT = 1e-14  # a sum this close to 1 needs no rescaling
 
 
 def distribution(name: str, probabilities: ArrayLike, size: int) -> np.ndarray:
@@ -73,7 +73,7 @@ def _compiled_sum_rows() -> Callable[[np.ndarray, np.ndarray], bool]:
 def _sum_rows(rows: np.ndarray, sums: np.ndarray) -> bool:
     """Set `sums`, and return whether an entry may be negative or NaN, in one pass over memory."""
     quarter, last, suspect = -(-len(rows) // 4), len(rows) - 1, False
-    for i in range(quarter):  # memory serves four distant streams faster than one
+    for i in range(quarter):  # reading four distant rows at once is faster than one at a time
         j, k, m = min(i + quarter, last), min(i + 2 * quarter, last), min(i + 3 * quarter, last)
         sums[i], sums[j], sums[k], sums[m], bits = _sum_four(rows[i], rows[j], rows[k], rows[m])
         suspect |= bits < 0 or math.isnan(sums[i] + sums[j] + sums[k] + sums[m])

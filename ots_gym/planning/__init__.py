@@ -17,13 +17,38 @@ from ots_gym.arrays.transitions import distribution
 from ots_gym.planning.discounted import DiscountedMDP
 from ots_gym.planning.finite_horizon import Dynamics, Solution
 
+__all__ = [
+    "LinearProgramSolution",
+    "backward_induction",
+    "linear_program",
+    "policy_iteration",
+    "value_iteration",
+]
+
 _WARM_UP = 50  # sweeps times actions before policy iteration: about the cost of one evaluation
 _HIGHS_BYTES = 250  # for each coefficient of the program
 
 
 @dataclass(frozen=True, eq=False)
 class LinearProgramSolution(Solution):
-    """A solution with the optimal policy's discounted occupancy [S, A], which sums to 1."""
+    """A `Solution` that also says how often the optimal policy plays each state-action pair.
+
+        occupancy[s, a] = (1 - gamma) * sum over t of gamma^t P(state s and action a at time t)
+
+    Attributes
+    ----------
+    occupancy : array [S, A]
+        The discounted share of time in each pair. It sums to 1.
+
+    Examples
+    --------
+    >>> from ots_gym.planning import linear_program
+    >>> transitions = [[[1, 0], [0, 1]], [[1, 0], [0, 1]]]  # action a leads to state a
+    >>> rewards = [[0, 0], [0, 1]]  # staying in state 1 pays 1
+    >>> best = linear_program(transitions, rewards, gamma=0.9, initial=[1, 0])
+    >>> best.occupancy.round(6).tolist()
+    [[0.0, 0.1], [0.0, 0.9]]
+    """
 
     occupancy: np.ndarray
 
@@ -34,7 +59,35 @@ def backward_induction(
     horizon: int | None = None,
     layout: str | None = None,
 ) -> Solution:
-    """Solve a `TabularMDP`, or arrays as it takes them: q [H, S, A], v [H+1, S], policy [H, S]."""
+    """Solve a finite-horizon MDP exactly, from its last step back to its first.
+
+        q[h] = rewards[h] + transitions[h] @ v[h + 1],  v[h] = max over actions of q[h],  v[H] = 0
+
+    Parameters
+    ----------
+    transitions : array, sparse matrix or TabularMDP
+        As `TabularMDP` takes them, or a whole `TabularMDP`, which is passed alone.
+    rewards : array [H, S, A], [S, A] or None, default None
+        Mean rewards. Needed with arrays.
+    horizon : int or None, default None
+        The steps in an episode. Needed when the arrays have no step axis.
+    layout : "SAS", "ASS", "SSA" or None, default None
+        The order of the axes of `transitions`, after any step axis. The last S is the next state.
+        None means "SAS".
+
+    Returns
+    -------
+    Solution
+        Optimal q [H, S, A], v [H+1, S] and policy [H, S].
+
+    Examples
+    --------
+    >>> from ots_gym.planning import backward_induction
+    >>> transitions = [[[1, 0], [0, 1]], [[1, 0], [0, 1]]]  # action a leads to state a
+    >>> rewards = [[0, 0], [0, 1]]  # staying in state 1 pays 1
+    >>> backward_induction(transitions, rewards, horizon=3).v[0].tolist()
+    [2.0, 3.0]
+    """
     if not isinstance(transitions, Dynamics):
         return Dynamics(transitions, rewards, horizon, layout=layout, copy=False).solve()
     if rewards is not None or layout is not None or horizon not in (None, transitions.horizon):
@@ -49,13 +102,41 @@ def value_iteration(
     tolerance: float = 1e-8,
     layout: str | None = None,
 ) -> Solution:
-    """Iterate the Bellman operator until v and q are within `tolerance` of the optimum.
+    """Solve a discounted MDP by repeating the Bellman backup until the values are close enough.
 
-    Where values and rewards are below 1, `tolerance` shrinks with them.
+        q = rewards + gamma * transitions @ v,  v = max over actions of q
 
     If one sweep changes the values by between lo and hi, the optimum lies between lo and hi times
-    gamma / (1 - gamma) above the new values. Stopping on that span, and returning the middle,
-    takes far fewer sweeps than waiting for the change itself to vanish.
+    gamma / (1 - gamma) above the new values. Stopping on that span, and returning the middle, takes
+    far fewer sweeps than waiting for the change itself to vanish.
+
+    Parameters
+    ----------
+    transitions : array [S, A, S], sparse matrix [S * A, S] or TabularMDP
+        The probability of each next state, or an MDP that is the same at every step.
+    rewards : array [S, A] or None, default None
+        Mean rewards, or rewards by next state as in `TabularMDP`. Needed with arrays.
+    gamma : float
+        The discount, at least 0 and below 1. It must be given.
+    tolerance : float, default 1e-8
+        How far v and q may be from the optimum. Where values and rewards are below 1, it shrinks
+        with them.
+    layout : "SAS", "ASS", "SSA" or None, default None
+        The order of the axes of `transitions`, after any step axis. The last S is the next state.
+        None means "SAS".
+
+    Returns
+    -------
+    Solution
+        Optimal q [S, A], v [S] and policy [S].
+
+    Examples
+    --------
+    >>> from ots_gym.planning import value_iteration
+    >>> transitions = [[[1, 0], [0, 1]], [[1, 0], [0, 1]]]  # action a leads to state a
+    >>> rewards = [[0, 0], [0, 1]]  # staying in state 1 pays 1
+    >>> value_iteration(transitions, rewards, gamma=0.9).v.round(6).tolist()
+    [9.0, 10.0]
     """
     model = DiscountedMDP.checked(transitions, rewards, gamma, layout)
     tolerance = checks.number("tolerance", tolerance, 1e-300)
@@ -78,7 +159,38 @@ def policy_iteration(
     gamma: float | None = None,
     layout: str | None = None,
 ) -> Solution:
-    """Evaluate and improve a policy until it is optimal. The values are exact up to rounding."""
+    """Solve a discounted MDP by evaluating and improving a policy until it no longer changes.
+
+        evaluate:  v = r + gamma * P v,  for the policy's rewards r and transitions P
+        improve:   policy = argmax over actions of (rewards + gamma * transitions @ v)
+
+    The values are exact up to rounding.
+
+    Parameters
+    ----------
+    transitions : array [S, A, S], sparse matrix [S * A, S] or TabularMDP
+        The probability of each next state, or an MDP that is the same at every step.
+    rewards : array [S, A] or None, default None
+        Mean rewards, or rewards by next state as in `TabularMDP`. Needed with arrays.
+    gamma : float
+        The discount, at least 0 and below 1. It must be given.
+    layout : "SAS", "ASS", "SSA" or None, default None
+        The order of the axes of `transitions`, after any step axis. The last S is the next state.
+        None means "SAS".
+
+    Returns
+    -------
+    Solution
+        Optimal q [S, A], v [S] and policy [S].
+
+    Examples
+    --------
+    >>> from ots_gym.planning import policy_iteration
+    >>> transitions = [[[1, 0], [0, 1]], [[1, 0], [0, 1]]]  # action a leads to state a
+    >>> rewards = [[0, 0], [0, 1]]  # staying in state 1 pays 1
+    >>> policy_iteration(transitions, rewards, gamma=0.9).policy.tolist()
+    [1, 1]
+    """
     model = DiscountedMDP.checked(transitions, rewards, gamma, layout)
     q, v = model.rewards.copy(), model.rewards.max(axis=1)
     for _ in range(min(4, _WARM_UP // model.n_actions)):
@@ -93,10 +205,39 @@ def linear_program(
     initial: ArrayLike | None = None,
     layout: str | None = None,
 ) -> LinearProgramSolution:
-    """Minimise the mean of v subject to v >= r + gamma P v. The values are exact up to rounding.
+    """Solve a discounted MDP as a linear program, and find where its best policy spends its time.
 
-    The occupancy measure, which solves the dual, starts from `initial`: by default uniform, or a
-    `TabularMDP`'s own.
+        minimise the mean of v,  subject to v >= rewards + gamma * transitions @ v for each action
+
+    The values are exact up to rounding. The occupancy solves the dual program.
+
+    Parameters
+    ----------
+    transitions : array [S, A, S], sparse matrix [S * A, S] or TabularMDP
+        The probability of each next state, or an MDP that is the same at every step.
+    rewards : array [S, A] or None, default None
+        Mean rewards, or rewards by next state as in `TabularMDP`. Needed with arrays.
+    gamma : float
+        The discount, at least 0 and below 1. It must be given.
+    initial : array [S] or None, default None
+        The distribution of the first state, for the occupancy. If None, it is uniform, or a
+        `TabularMDP`'s own.
+    layout : "SAS", "ASS", "SSA" or None, default None
+        The order of the axes of `transitions`, after any step axis. The last S is the next state.
+        None means "SAS".
+
+    Returns
+    -------
+    LinearProgramSolution
+        Optimal q [S, A], v [S] and policy [S], and the occupancy [S, A].
+
+    Examples
+    --------
+    >>> from ots_gym.planning import linear_program
+    >>> transitions = [[[1, 0], [0, 1]], [[1, 0], [0, 1]]]  # action a leads to state a
+    >>> rewards = [[0, 0], [0, 1]]  # staying in state 1 pays 1
+    >>> linear_program(transitions, rewards, gamma=0.9).v.round(6).tolist()
+    [9.0, 10.0]
     """
     from scipy import optimize, sparse
 
@@ -113,8 +254,8 @@ def linear_program(
     result = optimize.linprog(uniform, constraints, limits, bounds=(None, None))
     if not result.success:
         raise RuntimeError(f"HiGHS could not solve the program: {result.message}")
-    # HiGHS's tolerances are absolute, so it cannot see rewards far below the largest. A policy is
-    # a basis of the dual and improving it is pivoting, so the last pivots are made here.
+    # HiGHS's tolerances are absolute, so it cannot see rewards far below the largest. Policy
+    # iteration from its answer corrects that: each improvement is a simplex pivot of the dual.
     basis = np.abs(result.ineqlin.marginals).reshape(model.rewards.shape).argmax(axis=1)
     best = model.improve(basis, np.zeros(model.n_states))
     occupancy = np.zeros_like(model.rewards)

@@ -1,4 +1,4 @@
-"""The half of a Bellman backup that follows the matrix product. NumPy would need six calls."""
+"""A compiled Bellman backup: from expected next values to q and v, in one pass over memory."""
 
 import functools
 import math

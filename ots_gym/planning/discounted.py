@@ -47,11 +47,11 @@ class DiscountedMDP:
         return compiled_back_up()(expected, self.rewards, self.gamma, self._terminal, v, q, v)
 
     def extrapolate(self, v: np.ndarray, low: float, high: float) -> np.ndarray:
-        """Return the middle of where sweeps could end, given how the last one changed `v`."""
+        """Estimate the optimal values: the middle of the bounds that the last change gives."""
         return v + self.reach * (low + high) / 2
 
     def solution(self, v: np.ndarray) -> Solution:
-        """Return what one more backup makes of `v`."""
+        """Return the q, v and greedy policy that one more backup of `v` gives."""
         q, v = np.empty_like(self.rewards), v.copy()
         self.back_up(q, v)
         require_finite(v)
@@ -69,7 +69,7 @@ class DiscountedMDP:
         return Solution(greedy.q, v, policy)
 
     def following(self, policy: np.ndarray) -> "Chain":
-        """Return what is left when each state has only the action of `policy`."""
+        """Return the Markov chain, with rewards, that results from following `policy`."""
         pairs = np.arange(self.n_states) * self.n_actions + policy
         return Chain(self.rows[pairs], self.rewards.reshape(-1, 1)[pairs], self.gamma)
 
@@ -87,7 +87,7 @@ class Chain(DiscountedMDP):
 
     def values(self, guess: np.ndarray) -> np.ndarray:
         """Return the values: by sweeps if the chain mixes fast, or else from the system."""
-        budget = 4 * (math.isqrt(self.n_states) - 7)  # sweeps that take as long as the system
+        budget = 4 * (math.isqrt(self.n_states) - 7)  # sweeps that cost one linear solve
         v = self._converge(guess.copy(), budget) if budget > 0 else None
         return self._solve(self.rewards.ravel(), transposed=False) if v is None else v
 
@@ -96,7 +96,7 @@ class Chain(DiscountedMDP):
         return self._solve((1 - self.gamma) * initial, transposed=True)
 
     def _converge(self, v: np.ndarray, budget: int) -> np.ndarray | None:
-        """Sweep until only rounding is left. Give up once that looks like taking over `budget`."""
+        """Back up until the values converge. Give up if that may take over `budget` sweeps."""
         q, span = np.empty_like(self.rewards), math.inf
         for sweeps_left in reversed(range(budget)):
             low, high, size = self.back_up(q, v)

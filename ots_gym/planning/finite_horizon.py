@@ -17,7 +17,28 @@ from ots_gym.planning.bellman import ROUNDING, compiled_back_up, require_finite
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """Optimal action values, state values and a greedy policy (ties go to the first action)."""
+    """The optimal values and policy of an MDP, as a planner returns them.
+
+        v = max over actions of q,  policy = argmax over actions of q
+
+    The shapes below are for a horizon of H. A discounted problem has no step axis.
+
+    Attributes
+    ----------
+    q : array [H, S, A]
+        The expected return of playing an action, and playing optimally afterwards.
+    v : array [H+1, S]
+        The expected return of playing optimally from a state.
+    policy : array [H, S]
+        The best action. Ties go to the first.
+
+    Examples
+    --------
+    >>> from ots_gym import TabularMDP
+    >>> best = TabularMDP([[[1], [1]]], [[0.25, 0.75]], initial=[1], horizon=1).solve()
+    >>> best.q.tolist(), best.policy.tolist()
+    ([[[0.25, 0.75]]], [[1]])
+    """
 
     q: np.ndarray
     v: np.ndarray
@@ -25,7 +46,10 @@ class Solution:
 
 
 class Dynamics:
-    """What planners read of a `TabularMDP`. Unless `copy`, it may share `transitions`."""
+    """The transitions, rewards and horizon of an MDP: all that a planner needs.
+
+    With `copy=False` it may keep the caller's `transitions` array in place of a copy.
+    """
 
     initial: np.ndarray  # set by `TabularMDP`
 
@@ -55,7 +79,7 @@ class Dynamics:
 
     @property
     def objective(self) -> Objective:
-        """What `solve` maximises."""
+        """What `solve` maximises: the undiscounted sum of `horizon` rewards."""
         return Objective(self.horizon)
 
     @property

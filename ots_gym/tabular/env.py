@@ -32,18 +32,36 @@ class Structure:
 
 
 class TabularEnv(gym.Env[Any, Any]):
-    """Episodes of a `TabularMDP`, with the exact regret of each step in `info["regret"]`.
+    """A Gymnasium env that plays a `TabularMDP`, and reports the exact regret of each step.
 
-    State s at step h is observed as `h * S + s`. A bandit (S = H = 1) always shows 0.
+        info["regret"] = V*(step, state) - Q*(step, state, action)
+
+    V* and Q* are the optimal values. With S states, state s at step h (from 0) is observed as `h *
+    S + s`. A bandit, which has one state and one step, always shows 0.
 
     Parameters
     ----------
-    mdp : TabularMDP, or the path of an `.npz` file for `TabularMDP.load`
-    reward_noise : "none", "bernoulli" or "gaussian"
-    noise_scale : float
+    mdp : TabularMDP or path
+        The problem, or an `.npz` file for `TabularMDP.load`.
+    reward_noise : "none", "bernoulli" or "gaussian", default "none"
+        Whether a step pays its mean reward, 0 or 1 with that mean, or the mean plus noise.
+    noise_scale : float, default 1.0
         The standard deviation of Gaussian noise.
-    board : Board
-        Where to draw each state. By default they fill a rectangle.
+    render_mode : "ansi", "rgb_array" or None, default None
+        Whether `render` returns text or an image.
+    board : Board or None, default None
+        Where `render` draws each state. If None, the states fill a rectangle.
+
+    Examples
+    --------
+    >>> from ots_gym import TabularEnv, TabularMDP
+    >>> transitions = [[[1, 0], [0, 1]], [[1, 0], [0, 1]]]  # action a leads to state a
+    >>> rewards = [[0, 0], [0, 1]]  # staying in state 1 pays 1
+    >>> env = TabularEnv(TabularMDP(transitions, rewards, initial=[1, 0], horizon=3))
+    >>> env.reset(seed=0)
+    (0, {})
+    >>> env.step(0)  # staying in state 0 gives up one reward
+    (2, 0.0, False, False, {'regret': 1.0})
     """
 
     metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}  # noqa: RUF012

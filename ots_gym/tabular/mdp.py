@@ -15,20 +15,28 @@ from ots_gym.planning.finite_horizon import Dynamics
 class TabularMDP(Dynamics):
     """An episodic MDP with H steps, S states and A actions. It cannot be changed.
 
+    `solve` returns its optimal values, and `evaluate` those of any policy:
+
+        Q*(h, s, a) = rewards[h, s, a] + sum over s' of transitions[h, s, a, s'] V*(h + 1, s')
+        V*(h, s) = max over a of Q*(h, s, a),  V*(H, s) = 0
+
     Parameters
     ----------
-    transitions : [H, S, A, S], or [S, A, S] if they are the same at every step
-        Or a SciPy sparse matrix with S columns and one row for each entry of `rewards`.
-    rewards : [H, S, A] or [S, A]
+    transitions : array [H, S, A, S] or [S, A, S]
+        The probability of each next state; without the first axis, the same at every step. Or a
+        SciPy sparse matrix with S columns and one row for each entry of `rewards`.
+    rewards : array [H, S, A] or [S, A]
         Mean rewards. Rewards by next state have the shape of `transitions`, and are averaged.
-    initial : [S]
+    initial : array [S]
         The distribution of the first state.
-    horizon : int
-        Needed only when the arrays have no step axis.
-    terminal : state numbers, or a mask [S] of booleans or of zeros and ones
-        Reaching one of these states ends the episode. Their rows may be all zero.
-    layout : "SAS" (default), "ASS" or "SSA"
+    horizon : int or None, default None
+        The steps in an episode. Needed only when the arrays have no step axis.
+    terminal : array or None, default None
+        The states that end an episode: their numbers, or a mask [S] of booleans or of zeros and
+        ones. Their rows of `transitions` may be all zero.
+    layout : "SAS", "ASS", "SSA" or None, default None
         The order of the axes of `transitions`, after any step axis. The last S is the next state.
+        None means "SAS".
 
     Attributes
     ----------
@@ -36,6 +44,17 @@ class TabularMDP(Dynamics):
         Whether the arrays came without a step axis, and so are stored once.
     rows : [H*S*A, S], or [S*A, S] if stationary
         The transitions as stored: a NumPy array or a SciPy CSR array.
+
+    Examples
+    --------
+    >>> from ots_gym import TabularMDP
+    >>> transitions = [[[1, 0], [0, 1]], [[1, 0], [0, 1]]]  # action a leads to state a
+    >>> rewards = [[0, 0], [0, 1]]  # staying in state 1 pays 1
+    >>> mdp = TabularMDP(transitions, rewards, initial=[1, 0], horizon=3)
+    >>> mdp.solve().v[0].tolist()
+    [2.0, 3.0]
+    >>> mdp.evaluate([0, 0])[0].tolist()  # always action 0
+    [0.0, 0.0]
     """
 
     def __init__(
@@ -55,10 +74,16 @@ class TabularMDP(Dynamics):
 
     @classmethod
     def from_gymnasium(cls, env: gym.Env, horizon: int | None = None) -> "TabularMDP":
-        """Read a toy-text env's table `P`; `horizon` defaults to the env's time limit.
+        """Build the MDP of a toy-text env, such as FrozenLake, from its transition table `P`.
 
         The MDP has one state more than the env: the last, where terminating transitions lead.
-        A wrapper that may change the problem is refused.
+
+        Parameters
+        ----------
+        env : gymnasium.Env
+            The env. A wrapper that may change the problem is refused.
+        horizon : int or None, default None
+            The steps in an episode. If None, the env's time limit.
         """
         from ots_gym.tabular.toy_text import read_table
 
@@ -85,7 +110,13 @@ class TabularMDP(Dynamics):
         return np.broadcast_to(stored, (*self.rewards.shape, self.n_states))
 
     def evaluate(self, policy: ArrayLike) -> np.ndarray:
-        """Return the exact values [H+1, S] of actions [H, S] or [S], or probabilities [H, S, A]."""
+        """Return the exact values [H+1, S] of a policy, from each step and state.
+
+        Parameters
+        ----------
+        policy : array [H, S], [S] or [H, S, A]
+            An action for each step and state, or for each state; or each action's probability.
+        """
         weights = self._action_weights(policy)
         q, v = np.empty(weights.shape[1:]), np.zeros((self.horizon + 1, self.n_states))
         for step in reversed(range(self.horizon)):

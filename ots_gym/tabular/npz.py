@@ -12,7 +12,7 @@ from ots_gym import checks
 
 _REQUIRED, _OPTIONAL = ("transitions", "rewards", "initial"), ("horizon", "terminal", "layout")
 _SYNONYMS = {"absorbing": "terminal", "done": "terminal"}
-_ALIKE = 0.65  # "terminal_states" is this like "terminal", and "version" is less like "horizon"
+_ALIKE = 0.65  # similarity: "terminal_states" counts as "terminal", "version" not as "horizon"
 DAMAGE = (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error)
 
 

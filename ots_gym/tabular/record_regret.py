@@ -13,16 +13,39 @@ _FLOAT32_ROUNDING = 1e-6
 
 
 class RecordRegret(gym.wrappers.TimeLimit):
-    """Adds `info["regret"]` to an env that publishes its table `P`, and truncates at `horizon`.
+    """Add exact regret to a toy-text env, such as FrozenLake, from its transition table `P`.
 
-    `horizon` defaults to the env's time limit. Put it inside any wrapper that changes
-    observations, actions or rewards: it refuses those, and any step that the table rules out.
+        info["regret"] = V*(step, state) - Q*(step, state, action)
+
+    V* and Q* are the optimal values over `horizon` steps, after which the episode is truncated.
+    Apply it before any wrapper that changes observations, actions or rewards. Such a wrapper
+    beneath it raises an error, and so does a step that the table does not allow.
+
+    Parameters
+    ----------
+    env : gymnasium.Env
+        An env with Discrete spaces, `P` and `initial_state_distrib`.
+    horizon : int or None, default None
+        The most steps in an episode. If None, the env's time limit.
 
     Attributes
     ----------
     mdp : TabularMDP
-    cumulative_regret, cumulative_reward : float
-        Sums over the wrapper's life.
+        The model read from the env.
+    cumulative_regret : float
+        The sum of regret over the wrapper's life.
+    cumulative_reward : float
+        The sum of rewards over the wrapper's life.
+
+    Examples
+    --------
+    >>> import gymnasium as gym
+    >>> from ots_gym import RecordRegret
+    >>> env = RecordRegret(gym.make("FrozenLake-v1", is_slippery=False), horizon=6)
+    >>> _ = env.reset(seed=0)
+    >>> *_, info = env.step(0)  # the goal is six moves away, so a wasted one loses it
+    >>> info["regret"]
+    1.0
     """
 
     def __init__(self, env: gym.Env, horizon: int | None = None) -> None:

@@ -111,7 +111,7 @@ def _row(simulator: Simulator, step: int, pair: int) -> Any:
 def _draw_state(simulator: Simulator, row: Any) -> int:
     if simulator.n_states == 1:
         return 0
-    # Whole numbers and no branch: the next step waits for this, and could not predict it.
+    # Integer arithmetic in place of an `if`, whose random outcome the processor would mispredict.
     index, fraction = _position(row, reserve(simulator.rng, 1))
     slot = simulator.slots[index]
     return slot.alias ^ ((slot.kept ^ slot.alias) & ((fraction - slot.share) >> 63))
@@ -126,7 +126,7 @@ def _position(row: Any, block: np.uint64) -> tuple[np.uint64, int]:
 
 @kernel
 def _prefetch_slots(simulator: Simulator, step: int, state: int) -> None:
-    """The next draw is already fixed, so each action has only one slot that it could read."""
+    """Load into the cache the slot that each action would read: the next draw is already known."""
     for action in range(simulator.n_prefetched):
         row = _row(simulator, step, state * simulator.n_actions + action)
         prefetch(simulator.slots, _position(row, simulator.rng[0])[0])  # type: ignore[call-arg]

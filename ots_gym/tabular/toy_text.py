@@ -11,7 +11,7 @@ from ots_gym.wrappers import changes_nothing, layers, time_limit
 
 
 def read_table(env: gym.Env, horizon: int | None) -> dict[str, Any]:
-    """Return the arguments of a `TabularMDP` whose last state stands for termination, and stays."""
+    """Return the arguments of a `TabularMDP`, with an extra absorbing state for termination."""
     from scipy.sparse import coo_array
 
     inner: Any = env.unwrapped

@@ -24,7 +24,34 @@ def bandit(
     instance_seed: int = 0,
     **options: Any,
 ) -> TabularEnv:
-    """Build a bandit with these `means`, or with `n_arms` (10) means drawn from Uniform(0, 1)."""
+    """Build a multi-armed bandit: each episode is one pull of one arm.
+
+        regret = the best mean - the mean of the arm pulled
+
+    It serves `OTS/BernoulliBandit-v0` and `OTS/GaussianBandit-v0`, and with fixed means
+    `OTS/Bandit5-v0` and `OTS/Bandit10-v0`.
+
+    Parameters
+    ----------
+    means : array [A] or None, default None
+        Each arm's mean reward. If None, they are drawn from Uniform(0, 1).
+    n_arms : int or None, default None
+        How many means to draw. If None, 10, or as many as `means` has.
+    instance_seed : int, default 0
+        Fixes which problem is drawn. The seed of `reset` fixes only the noise.
+    **options
+        Passed to `TabularEnv`, such as `reward_noise` and `render_mode`.
+
+    Examples
+    --------
+    >>> import gymnasium as gym
+    >>> import ots_gym
+    >>> env = gym.make("OTS/BernoulliBandit-v0", means=[0.25, 0.75])
+    >>> _ = env.reset(seed=0)
+    >>> *_, info = env.step(0)
+    >>> info["regret"]
+    0.5
+    """
     rng = instance_rng(instance_seed)
     if n_arms is not None:
         n_arms = checks.whole_number("n_arms", n_arms)

@@ -19,11 +19,30 @@ LEFT, RIGHT = 0, 1
 def river_swim(
     n_states: int = 6, horizon: int = 20, instance_seed: int = 0, **options: Any
 ) -> TabularEnv:
-    """Build RiverSwim, which has one instance. The swimmer starts at the left bank.
+    """Build `OTS/RiverSwim-v0`: a chain whose large reward lies upstream of the start.
 
-    Action 0 moves left, and pays 0.005 at the left bank. Action 1 fights the current: it moves
-    left, stays or moves right with probabilities 0.05, 0.6 and 0.35; (0, 0.4, 0.6) at the left
-    bank; and (0.4, 0.6, 0) at the right bank, where it pays 1.
+    The swimmer starts at the left bank. Action 0 moves left, and pays 0.005 at the left bank.
+    Action 1 fights the current: it moves left, stays or moves right with probabilities 0.05, 0.6
+    and 0.35; (0, 0.4, 0.6) at the left bank; and (0.4, 0.6, 0) at the right bank, where it pays 1.
+
+    Parameters
+    ----------
+    n_states : int, default 6
+        The length of the chain, at least 2.
+    horizon : int, default 20
+        The steps in an episode, H.
+    instance_seed : int, default 0
+        Has no effect, since nothing is drawn.
+    **options
+        Passed to `TabularEnv`, such as `reward_noise` and `render_mode`.
+
+    Examples
+    --------
+    >>> import gymnasium as gym
+    >>> import ots_gym
+    >>> env = gym.make("OTS/RiverSwim-v0", n_states=4)
+    >>> env.unwrapped.mdp.solve().policy[0].tolist()  # at the first step, always swim right
+    [1, 1, 1, 1]
     """
     n_states = checks.whole_number("n_states", n_states, least=2)
     horizon = checks.whole_number("horizon", horizon)
@@ -39,10 +58,28 @@ def river_swim(
 
 @env_builder
 def deep_sea(size: int = 10, instance_seed: int = 0, **options: Any) -> TabularEnv:
-    """Draw DeepSea: `size` steps down a grid, whose columns are the states, from the left edge.
+    """Draw `OTS/DeepSea-v0`: a grid in which only one sequence of actions finds the treasure.
 
-    Each step moves one column left or right; which action does which is drawn for each cell.
-    Moving right costs 0.01 / size. Doing so at every step finds the treasure, which pays 1.
+    The diver starts at the top left, and sinks one row a step; the state is the column. Each step
+    moves one column left or right; which action does which is drawn for each cell. Moving right
+    costs 0.01 / size. Doing so at every step finds the treasure, which pays 1.
+
+    Parameters
+    ----------
+    size : int, default 10
+        The side of the grid: both the horizon and the number of states.
+    instance_seed : int, default 0
+        Fixes which problem is drawn. The seed of `reset` fixes only the noise.
+    **options
+        Passed to `TabularEnv`, such as `reward_noise` and `render_mode`.
+
+    Examples
+    --------
+    >>> import gymnasium as gym
+    >>> import ots_gym
+    >>> env = gym.make("OTS/DeepSea-v0", size=5)
+    >>> env.unwrapped.mdp.solve().v[0, 0].round(2).item()  # the treasure, less the costs
+    0.99
     """
     size = checks.whole_number("size", size)
     Size(size, size, 2, stationary=False, branching=1).check_env()

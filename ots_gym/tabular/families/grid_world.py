@@ -27,12 +27,33 @@ def grid_world(
     instance_seed: int = 0,
     **options: Any,
 ) -> TabularEnv:
-    """Build a grid world from a `map`, or draw one of `size` (6) by `size` cells.
+    """Build `OTS/GridWorld-v0`: a slippery grid, from a map written as text or drawn at random.
 
     `S` is a start, `.` or `F` floor, `#` a wall, `H` a hole that ends the episode, and `G` a goal,
-    which holds the agent and pays 1 a step. Actions 0 to 3 move left, down, right and up; with
-    probability `slip` the move is one of the other three. `horizon` defaults to twice the sum of
-    the map's sides.
+    which holds the agent and pays 1 a step. Actions 0 to 3 move left, down, right and up.
+
+    Parameters
+    ----------
+    map : str, sequence of str or None, default None
+        The rows of the grid. If None, a square one with holes is drawn.
+    size : int or None, default None
+        The side of a drawn map. If None, 6. Not with `map`.
+    slip : float, default 0.1
+        The chance that the move made is one of the other three.
+    horizon : int or None, default None
+        The steps in an episode. If None, twice the sum of the map's height and width.
+    instance_seed : int, default 0
+        Fixes which problem is drawn. The seed of `reset` fixes only the noise.
+    **options
+        Passed to `TabularEnv`, such as `reward_noise` and `render_mode`.
+
+    Examples
+    --------
+    >>> import gymnasium as gym
+    >>> import ots_gym
+    >>> env = gym.make("OTS/GridWorld-v0", map="S.G", slip=0, horizon=5)
+    >>> env.unwrapped.mdp.solve().v[0, 0].item()  # two moves, then three steps at the goal
+    3.0
     """
     if map is not None and size is not None:
         raise ValueError("pass map or size, not both")

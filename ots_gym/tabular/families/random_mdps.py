@@ -22,10 +22,37 @@ def sparse_mdp(
     zero_rewards: float = 0.85,
     **options: Any,
 ) -> TabularEnv:
-    """Draw the MDP of Zhang (2023), section 5.3, anew for each step.
+    """Draw `OTS/SparseMDP-v0`: the random MDP of Zhang (2023), section 5.3.
 
-    Each row of transitions is Dirichlet(`concentration`). A mean reward is 0 with probability
-    `zero_rewards`, and otherwise Uniform(0, 1). The first state is uniform.
+        P(. | step, state, action) ~ Dirichlet(concentration)
+        mean reward = 0 with probability zero_rewards, and otherwise Uniform(0, 1)
+
+    Each step has its own transitions and rewards. The first state is uniform.
+
+    Parameters
+    ----------
+    n_states : int, default 5
+        The number of states, S.
+    n_actions : int, default 3
+        The number of actions, A.
+    horizon : int, default 10
+        The steps in an episode, H.
+    instance_seed : int, default 0
+        Fixes which problem is drawn. The seed of `reset` fixes only the noise.
+    concentration : float, default 0.1
+        Smaller values put each pair's probability on fewer next states.
+    zero_rewards : float, default 0.85
+        The chance that a pair pays nothing.
+    **options
+        Passed to `TabularEnv`, such as `reward_noise` and `render_mode`.
+
+    Examples
+    --------
+    >>> import gymnasium as gym
+    >>> import ots_gym
+    >>> env = gym.make("OTS/SparseMDP-v0", n_states=4, instance_seed=1)
+    >>> env.unwrapped.mdp
+    TabularMDP(horizon=10, n_states=4, n_actions=3)
     """
     n_states = checks.whole_number("n_states", n_states)
     horizon = checks.whole_number("horizon", horizon)
@@ -48,10 +75,35 @@ def garnet(
     instance_seed: int = 0,
     **options: Any,
 ) -> TabularEnv:
-    """Draw a Garnet: the same at every step, with `branching` (3) next states for each pair.
+    """Draw `OTS/Garnet-v0`: a random MDP in which each action can lead to only a few states.
 
-    Their probabilities are uniform on the simplex, mean rewards are Uniform(0, 1), and the first
-    state is uniform.
+        P(. | state, action) ~ Dirichlet(1) on `branching` random next states
+        mean reward ~ Uniform(0, 1)
+
+    Transitions and rewards are the same at every step. The first state is uniform.
+
+    Parameters
+    ----------
+    n_states : int, default 20
+        The number of states, S.
+    n_actions : int, default 4
+        The number of actions, A.
+    branching : int or None, default None
+        The number of next states of each pair. If None, 3, or S if that is less.
+    horizon : int, default 10
+        The steps in an episode, H.
+    instance_seed : int, default 0
+        Fixes which problem is drawn. The seed of `reset` fixes only the noise.
+    **options
+        Passed to `TabularEnv`, such as `reward_noise` and `render_mode`.
+
+    Examples
+    --------
+    >>> import gymnasium as gym
+    >>> import ots_gym
+    >>> env = gym.make("OTS/Garnet-v0", branching=2)
+    >>> (env.unwrapped.mdp.transitions[0, 0, 0] > 0).sum().item()
+    2
     """
     n_states = checks.whole_number("n_states", n_states)
     n_actions = checks.whole_number("n_actions", n_actions)
