@@ -1,7 +1,6 @@
 site_name: ots-gym
-theme: readthedocs
+theme: {name: readthedocs, highlightjs: false}
 hooks: [scripts/docs_hooks.py]
-markdown_extensions: [pymdownx.superfences]
 plugins:
   - search
   - mkdocstrings:
