@@ -86,7 +86,7 @@ class RecordRegret(gym.wrappers.TimeLimit):
         return observation, info
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
-        """Take a step, and report V*(s) - Q*(s, a)."""
+        """Take a step, and report its regret, `V*(s) - Q*(s, a)`, in `info`."""
         if self._state is None:
             raise gym.error.ResetNeeded("no episode is running: call reset() before step()")
         place, index = (self._elapsed_steps or 0, self._state), int(action) - self._first_action
