@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,6 +16,7 @@ from support import fork
 @pytest.fixture(autouse=True)
 def scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
 
 
 def test_compare_writes_a_table_and_a_plot(capsys, tmp_path):
@@ -72,7 +75,10 @@ def test_list_shows_everything(capsys):
         ("compare --env-arg n_states", "name=value"),
         ("compare --agents OTS --episodes 5", "is a bandit agent"),
         ("compare --env missing.npz", "missing.npz"),
-        ("compare --env CartPole", "publishes no model"),
+        ("compare --env CliffWalking", "no time limit"),
+        ("compare --agents missing:Rule", "No module named 'missing'"),
+        ("compare --agents math:Rule", "math has no agent 'Rule'"),
+        ("compare --env math:make", "math neither defines nor registers"),
         ("reproduce 9.9", "figure must be one of"),
     ],
 )
@@ -84,16 +90,43 @@ def test_a_mistake_gets_one_line(arguments, message, capsys):
 
 
 def test_input_as_people_type_it():
-    assert {count(text) for text in ("1e6", "1,000,000", "1_000_000", "1M", " 1000k ")} == {10**6}
+    assert {count(text) for text in ("1e6", "1000000", "1_000_000", "0.1e7")} == {10**6}
     assert {find_agent(name).__name__ for name in ("O-TS-MDP⁺", "otsmdpplus", "ots_mdp+")} == {
         "OTSMDPPlus"
     }
     assert {find_env(name) for name in ("bandit10", "ots_gym:OTS/Bandit10-v0", "OTS/Bandit10")} == {
         "OTS/Bandit10-v0"
     }
-    assert entries(["A(means=[0.1, 0.2], x=true)", "B,C", "D:n-states=1e2"], ["y=theory"]) == [
+    assert entries(
+        ["A:means=[0.1, 0.2],x=true", "B", "m:C:z=a:b", "D:n-states=1e2"], ["y=theory"]
+    ) == [
         ("A", {"y": "theory", "means": [0.1, 0.2], "x": True}),
         ("B", {"y": "theory"}),
-        ("C", {"y": "theory"}),
+        ("m:C", {"y": "theory", "z": "a:b"}),
         ("D", {"y": "theory", "n_states": 100}),
     ]
+
+
+OWN_MODULE = """
+import gymnasium as gym
+
+def make(seed, limit):
+    return gym.make("MountainCar-v0", max_episode_steps=limit)
+
+class Fixed:
+    def __init__(self, env, seed, action): self.action = action
+    def act(self, observation): return self.action
+    def observe(self, *transition): pass
+"""
+
+
+def test_a_users_module_in_the_current_directory(tmp_path, capsys):
+    (tmp_path / "own_parts.py").write_text(OWN_MODULE)
+    command = "compare --env own_parts:make:limit=7 --agents own_parts:Fixed:action=1 --steps 1e2"
+    assert main([*command.split(), "--seeds", "2", "--jobs", "2"]) == 0
+    last = pd.read_csv("runs/compare/results.csv").iloc[-1]
+    assert (last.env, last.agent) == ("make(limit=7)", "Fixed(action=1)")
+    assert (last.step, last.episode, last.mean_return) == (100, 14, -7)
+    assert "mean_return" in capsys.readouterr().out
+    with pytest.raises(SystemExit):
+        main([*command.split(), "--episodes", "1e4"])

@@ -91,6 +91,7 @@ def test_varying_arguments_become_columns_and_theory_is_labelled():
         "agent",
         "seed",
         "episode",
+        "step",
         "regret",
         "mean_return",
         "n_states",

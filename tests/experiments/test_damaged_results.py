@@ -19,7 +19,7 @@ run = functools.partial(
     compare, "Bandit5", AGENTS, n_episodes=9, seeds=2, checkpoints=3, n_jobs=1, progress_bar=False
 )
 DELETED = object()
-VALUES = [DELETED, None, True, -1, 0, 1, 2, 0.5, 1e308, 10**30, 10**400, math.nan, math.inf]
+VALUES = [DELETED, None, True, -1, 0, 1, 2, 3, 0.5, 1e308, 10**30, 10**400, math.nan, math.inf]
 VALUES += ["", "x", "../x", "\ud800", [], [1], [[1]], [None], [3, 2, 1], {}, {"x": []}]
 
 
@@ -72,7 +72,7 @@ def test_any_edit_works_or_is_named(folder, data):
         found = [each for each in places(json.loads(path.read_text())) if each[0] != "versions"]
         place, value = data.draw(st.sampled_from(found)), data.draw(st.sampled_from(VALUES))
         edit(path, place, value)
-        if place == ("version",) and value == 2:
+        if place == ("version",) and value == 3:
             with pytest.raises(ValueError, match=f"{path.name} has a 'version' newer"):
                 Results.load(folder)
             return

@@ -184,12 +184,18 @@ def test_the_librarys_key_follows_behaviour_and_not_words_or_plots(tmp_path):
         path.write_text(edit(path.read_text()))
         return run_python(code, cwd=tmp_path, env=variables)
 
-    before = key_after("mdps/thompson.py", str)
+    before = key_after("tabular/episodic/thompson.py", str)
     (tmp_path / "ots_agents/experiments/plots.py").write_text(
         inspect.getsource(plots) + "RED = 'r'\n"
     )
-    reworded = key_after("mdps/thompson.py", lambda text: '# Note\n\n"""More. ' + text[3:])
-    assert before == reworded != key_after("mdps/thompson.py", lambda text: text + "TSMDP.x = 2\n")
+    reworded = key_after(
+        "tabular/episodic/thompson.py", lambda text: '# Note\n\n"""More. ' + text[3:]
+    )
+    assert (
+        before
+        == reworded
+        != key_after("tabular/episodic/thompson.py", lambda text: text + "TSMDP.x = 2\n")
+    )
 
 
 def test_keys_are_the_same_in_every_process():

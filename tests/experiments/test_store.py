@@ -59,7 +59,7 @@ def test_damaged_runs_are_made_again_and_newer_ones_refused(tmp_path):
     path.write_text("{")
     with pytest.warns(UserWarning, match="damaged"):
         pd.testing.assert_frame_equal(run(SPARSE, OTSMDP, out=tmp_path).frame, expected)
-    path.write_text('{"version": 2}')
+    path.write_text('{"version": 3}')
     with pytest.raises(ValueError, match="upgrade ots-gym"):
         Results.load(tmp_path)
     with pytest.raises(FileNotFoundError, match="no finished run"):

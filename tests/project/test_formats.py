@@ -32,4 +32,6 @@ def test_result_folders_open(folder):
     stored = [
         json.loads(path.read_text())["measurements"]["regret"] for path in folder.glob("runs/*")
     ]
-    assert sorted(run["regret"] for run in Results.load(folder).runs) == sorted(stored)
+    assert sorted(str(run["regret"]) for run in Results.load(folder).runs) == sorted(
+        map(str, stored)
+    )

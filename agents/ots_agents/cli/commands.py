@@ -1,6 +1,7 @@
 """What each subcommand does."""
 
 import inspect
+import sys
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -21,11 +22,13 @@ from ots_gym import ENV_IDS, checks
 
 def run_compare(options: Namespace) -> int:
     """Compare agents, print the table, and write `results.csv` and `regret.png`."""
+    sys.path.append(str(Path.cwd()))  # for my_module:name; last, so that it hides no library
     envs = entries(options.env or ["OTS/SparseMDP-v0"], options.env_arg)
     results = compare(
         envs,
         entries(options.agents or _default_agents(envs), options.agent_arg),
-        n_episodes=options.episodes,
+        n_episodes=options.episodes if options.steps is None else None,
+        n_steps=options.steps,
         seeds=options.seeds if len(options.seeds) > 1 else options.seeds[0],
         n_jobs=options.jobs,
         out=options.out,

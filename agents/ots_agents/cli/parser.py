@@ -10,7 +10,7 @@ from ots_agents.experiments.thesis import FIGURES
 
 def build_parser() -> argparse.ArgumentParser:
     """Return the parser, whose result has the subcommand as `run`."""
-    parser = argparse.ArgumentParser(prog="ots", description="Compare exploration by exact regret.")
+    parser = argparse.ArgumentParser(prog="ots", description="Compare agents by regret and return.")
     subcommands = parser.add_subparsers(required=True, metavar="{compare,reproduce,list}")
 
     compare = subcommands.add_parser("compare", help="compare agents; write a table and a plot")
@@ -19,18 +19,25 @@ def build_parser() -> argparse.ArgumentParser:
         (
             ("--env", "--envs"),
             "ENV",
-            "ids or .npz files, such as SparseMDP:n_states=20 (default: SparseMDP)",
+            "an id such as SparseMDP:n_states=20, an .npz file, or my_module:make "
+            "(default: SparseMDP)",
         ),
-        (("--agents", "--agent"), "AGENT", "such as PSRL OTSMDP:scale=2 (default: the thesis's)"),
+        (
+            ("--agents", "--agent"),
+            "AGENT",
+            "such as PPO OTSMDP:scale=2 my_module:MyRule (default: the thesis's)",
+        ),
         (("--env-arg", "--env-args"), "NAME=VALUE", "given to every env"),
         (("--agent-arg", "--agent-args"), "NAME=VALUE", "given to every agent"),
     ):
         compare.add_argument(
             *flags, nargs="+", action="extend", default=[], metavar=metavar, help=text
         )
-    compare.add_argument(
-        "--episodes", "--n-episodes", type=count, default=10_000, help="(default: 1e4)"
+    budget = compare.add_mutually_exclusive_group()
+    budget.add_argument(
+        "--episodes", "--n-episodes", type=count, default="1e4", help="in each run (default: 1e4)"
     )
+    budget.add_argument("--steps", "--n-steps", type=count, help="in each run, instead of episodes")
     compare.add_argument(
         "--seeds",
         type=count,

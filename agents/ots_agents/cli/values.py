@@ -1,25 +1,20 @@
-"""Numbers, keywords and names as people type them in a shell."""
+"""The command line's syntax: `name:key=value,key=value`, where a value is a literal or text."""
 
 import argparse
 import ast
+import math
 import re
 from collections.abc import Iterable
 from typing import Any
 
-_WORDS = {"true": True, "false": False, "none": None}
-_SUFFIXES = {"k": "e3", "m": "e6"}
+_WORDS = {"true": True, "false": False, "none": None, "inf": math.inf}  # in any case
 
 
 def count(text: str) -> int:
-    """Read `1000000`, `1e6`, `1,000,000`, `1_000_000` or `1M`."""
-    plain = re.sub(r"(?<=\d)[, ](?=\d{3}(?!\d))", "", text.strip().lower())
-    try:
-        number = float(re.sub(r"[km]$", lambda match: _SUFFIXES[match[0]], plain))
-    except ValueError:
-        number = -1.0
-    if number % 1 != 0 or number < 0 or re.fullmatch(r"\d+\.000", plain):
+    """Read a whole number, such as `10000` or `1e4`."""
+    if type(number := _value(text)) is not int or number < 0:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number such as 10000 or 1e4")
-    return int(number)
+    return number
 
 
 def keywords(texts: Iterable[str]) -> dict[str, Any]:
@@ -34,22 +29,18 @@ def keywords(texts: Iterable[str]) -> dict[str, Any]:
 
 
 def entries(texts: Iterable[str], shared: Iterable[str]) -> list[tuple[str, dict[str, Any]]]:
-    """Read `name`, `name:key=value,...` or `name(key=value, ...)`, adding `shared` keywords."""
+    """Read `name` or `name:key=value,...`, adding `shared` keywords. A name may hold a colon."""
     result, common = [], keywords(shared)
     for text in texts:
-        if match := re.fullmatch(
-            r"([^=]+?)(?::([\w\s-]+=.*)|\(([\w\s-]+=.*)\)),?", text.strip(), re.S
-        ):
-            result.append((match[1], common | keywords([match[2] or match[3]])))
-        else:
-            names = [text] if text.lower().endswith(".npz") else text.split(",")
-            result += [(name.strip(), common) for name in names if name.strip()]
+        name, *own = re.split(r":(?=[\w-]+=)", text.strip(), maxsplit=1)
+        result.append((name, common | keywords(own)))
     return result
 
 
 def _value(text: str) -> Any:
     try:
-        value = _WORDS[text.lower()] if text.lower() in _WORDS else ast.literal_eval(text)
+        value: Any = _WORDS[text.lower()] if text.lower() in _WORDS else ast.literal_eval(text)
     except (ValueError, SyntaxError):
         return text
-    return int(value) if isinstance(value, float) and value % 1 == 0 and "." not in text else value
+    is_count = isinstance(value, float) and value % 1 == 0 and "e" in text.lower()
+    return int(value) if is_count else value

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-_BATCH = 500
+_NUMBERS_AT_ONCE = 2**21
 
 
 def interval(samples: np.ndarray, confidence: float = 0.95, n_resamples: int = 5000) -> np.ndarray:
@@ -10,12 +10,17 @@ def interval(samples: np.ndarray, confidence: float = 0.95, n_resamples: int = 5
 
     The same samples always give the same interval. Fewer than two give NaN.
     """
-    n = len(samples)
-    if n < 2:
+    from scipy import stats
+
+    if len(samples) < 2:
         return np.full((2, *samples.shape[1:]), np.nan)
-    rng = np.random.default_rng(0)
-    means = [
-        rng.multinomial(n, np.full(n, 1 / n), _BATCH) @ samples / n
-        for _ in range(n_resamples // _BATCH)
-    ]
-    return np.quantile(np.concatenate(means), [(1 - confidence) / 2, (1 + confidence) / 2], axis=0)
+    result = stats.bootstrap(
+        [samples],
+        np.mean,
+        n_resamples=n_resamples,
+        batch=1 + _NUMBERS_AT_ONCE // samples.size,
+        confidence_level=confidence,
+        method="percentile",
+        random_state=np.random.default_rng(0),
+    )
+    return np.array(result.confidence_interval)

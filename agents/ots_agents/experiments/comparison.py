@@ -9,10 +9,11 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from gymnasium.envs.registration import load_env_creator
 
+from ots_agents.experiments.budget import Budget
 from ots_agents.experiments.entries import AgentEntry, EnvEntry, agent_entries, brief, env_entries
+from ots_agents.experiments.regret import longest_episode, regret_source
 from ots_agents.experiments.results import Results
 from ots_agents.experiments.run import Job
 from ots_agents.experiments.store import Record, Store
@@ -20,52 +21,75 @@ from ots_agents.experiments.workers import run_all
 from ots_agents.fingerprint import fingerprint, library_fingerprint
 from ots_gym import checks
 
-_N_CHECKPOINTS = 40  # evenly spaced, and as many again for a logarithmic axis
 _MAX_RUNS = 10**6
-_MAX_EPISODES = 10**15  # float64 counts them exactly
 
 
 def compare(
     envs: Any,
     agents: Any,
     *,
-    n_episodes: float,
+    n_episodes: float | None = None,
+    n_steps: float | None = None,
     seeds: float | Iterable[int],
     checkpoints: float | Iterable[int] | None = None,
     n_jobs: int = -1,
     out: str | os.PathLike[str] | None = None,
     progress_bar: bool = True,
 ) -> Results:
-    """Measure the exact regret of agents.
+    """Train every agent on every env under every seed, and measure how well it did meanwhile.
+
+    Each run reports its mean return. It also reports its regret, the expected reward lost against
+    an optimal policy, where the env's model is known: in the `OTS/` envs, a `TabularMDP`, and
+    toy-text envs such as FrozenLake.
 
     Parameters
     ----------
-    envs : one, a list, or a dict from labels
-        An id, a `TabularMDP` or an `.npz` file, alone or as `(env, keywords)`.
-    agents : one, a list, or a dict from labels
-        A name, a class, an SB3 algorithm or `f(env, seed)`, alone or as `(agent, keywords)`.
-        What `f` returns needs `learn`, or `act` and `observe`.
-    seeds : a count, or the seeds
-        A seed fixes the noise, the instance of a random family and the order of a bandit's arms.
-    checkpoints : a count, or the episodes after which to record
+    envs : one env, a list, or a dict from labels to envs
+        Each is a Gymnasium id, a `TabularMDP`, an `.npz` file, or a function `f(seed)` that
+        returns an env or a `TabularMDP`. Write `(env, keywords)` to give it arguments.
+    agents : one agent, a list, or a dict from labels to agents
+        Each is a name, a class of ours or of Stable-Baselines3, or a function `f(env, seed)`
+        that returns an object with `learn`, or with `act` and `observe`. Write
+        `(agent, keywords)` to give it settings.
+    n_episodes, n_steps : int
+        The length of each run. Give exactly one of them.
+    seeds : int or list of int
+        How many seeds, or which. A seed fixes the noise, the instance of a random family and the
+        order of a bandit's arms, alike for every agent.
+    checkpoints : int or list of int
+        How many times to measure a run, or after which episodes or steps. By default about 80.
     n_jobs : int
-        As in joblib, whose active backend is used.
-    out : a folder
-        Stores each run as it finishes, and reuses those that are there.
+        How many runs go at once, as in joblib, whose active backend is used. -1 is every core.
+    out : path
+        A folder that stores each run as it finishes. Runs that are already there are reused.
+    progress_bar : bool
+        Whether to show the count of finished runs.
+
+    Returns
+    -------
+    Results
+        The table, the plots and the measurements.
+
+    Examples
+    --------
+    >>> from ots_agents import compare
+    >>> results = compare("RiverSwim", "OTSMDP", n_steps=1000, seeds=3, progress_bar=False)
+    >>> results.summary()[["agent", "seeds"]].values.tolist()
+    [['OTSMDP', 3]]
     """
-    episodes = _checkpoints(checkpoints, checks.whole_number("n_episodes", n_episodes))
+    budget = Budget.of(n_episodes, n_steps, checkpoints)
     seeds, envs, agents = _seeds(seeds), env_entries(envs), agent_entries(agents)
     _check_run_count(len(envs) * len(agents) * len(seeds))
     for env in envs:
-        env.build(seeds[0]).close()  # a mistake in its arguments should not wait for a worker
-    jobs = [Job(env, agent, seed, episodes) for env in envs for agent in agents for seed in seeds]
+        _check_env(env, seeds[0], budget)
+    jobs = [Job(env, agent, seed, budget) for env in envs for agent in agents for seed in seeds]
     runs = [_describe(job) for job in jobs]
     outcomes: list[Record | None] = [None] * len(jobs)
     store = None if out is None else Store(Path(out).expanduser())
     if store is not None:
         _add_keys(runs, jobs)
         store.begin(runs)
-        outcomes = [store.measurements(run, episodes) for run in runs]
+        outcomes = [store.measurements(run, budget) for run in runs]
     pending = {number: job for number, job in enumerate(jobs) if outcomes[number] is None}
     with contextlib.closing(run_all(pending, n_jobs, progress_bar)) as finished:
         for number, outcome in finished:
@@ -73,6 +97,20 @@ def compare(
             if store is not None and "error" not in outcome:
                 store.save(runs[number], outcome)
     return _results([run | (outcome or {}) for run, outcome in zip(runs, outcomes, strict=True)])
+
+
+def _check_env(entry: EnvEntry, seed: int, budget: Budget) -> None:
+    """Make the env once, so that a mistake does not wait for a worker."""
+    with contextlib.closing(entry.build(seed)) as env:
+        if budget.unit == "step" or longest_episode(env) is not None:
+            return
+        if regret_source(env) is not None:
+            raise ValueError(f"{entry.label} never ends an episode: pass n_steps=, not n_episodes=")
+        if hasattr(env.unwrapped, "P"):  # toy text, in which a poor policy can walk for ever
+            raise ValueError(
+                f"{entry.label} has no time limit: give it the keyword horizon=, the most steps "
+                "in an episode, or pass n_steps= instead of n_episodes="
+            )
 
 
 def _results(runs: list[Record]) -> Results:
@@ -106,19 +144,19 @@ def _add_keys(runs: list[Record], jobs: list[Job]) -> None:
         {job.env.label: job.env for job in jobs},
         {job.agent.label: job.agent for job in jobs},
     )
-    env_keys = {label: _env_key(env, jobs[0].checkpoints) for label, env in envs.items()}
+    env_keys = {label: _env_key(env, jobs[0].budget) for label, env in envs.items()}
     agent_keys = {label: _agent_key(agent) for label, agent in agents.items()}
     for run in runs:
         run["env_key"], run["agent_key"] = env_keys[run["env"]], agent_keys[run["agent"]]
         run["key"] = fingerprint([run["env_key"], run["agent_key"], run["seed"]])
 
 
-def _env_key(env: EnvEntry, checkpoints: tuple[int, ...]) -> str:
+def _env_key(env: EnvEntry, budget: Budget) -> str:
     spec, builder = env.spec, env.spec.entry_point
     code = load_env_creator(builder) if isinstance(builder, str) else builder
     arguments = sorted((spec.kwargs | env.arguments).items())
     wrappers = [(load_env_creator(w.entry_point), w.kwargs) for w in spec.additional_wrappers]
-    return fingerprint([code, arguments, spec.max_episode_steps, wrappers, checkpoints])
+    return fingerprint([code, arguments, spec.max_episode_steps, wrappers, budget])
 
 
 def _agent_key(agent: AgentEntry) -> str:
@@ -139,19 +177,3 @@ def _seeds(seeds: Any) -> list[int]:
 def _check_run_count(n_runs: int) -> None:
     if n_runs > _MAX_RUNS:
         raise ValueError(f"envs x agents x seeds is over the limit of {_MAX_RUNS:,} runs")
-
-
-def _checkpoints(checkpoints: Any, n_episodes: int) -> tuple[int, ...]:
-    if n_episodes > _MAX_EPISODES:
-        raise ValueError(f"the number of episodes is over the limit of {_MAX_EPISODES:.0e}")
-    if checkpoints is None:
-        even = np.linspace(0, n_episodes, _N_CHECKPOINTS + 1)
-        checkpoints = np.append(even, np.geomspace(1, n_episodes, _N_CHECKPOINTS)).round().clip(1)
-    elif isinstance(checkpoints, Real | str):
-        count = min(checks.whole_number("checkpoints", checkpoints), n_episodes)
-        checks.table_size("checkpoints", count)
-        checkpoints = np.linspace(0, n_episodes, count + 1)[1:].round()
-    episodes = {checks.whole_number("each checkpoint", episode) for episode in checkpoints}
-    if max(episodes, default=0) > n_episodes:
-        raise ValueError(f"checkpoint {max(episodes)} is past n_episodes={n_episodes}")
-    return tuple(sorted(episodes | {n_episodes}))

@@ -4,8 +4,8 @@ import contextlib
 import copy
 import functools
 import inspect
+import math
 import os
-import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,9 +17,11 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from ots_agents.api.agent import Agent
 from ots_agents.api.settings import checked_settings, defaults
+from ots_agents.experiments import adapters
 from ots_agents.experiments.instances import seeded_entropy
 from ots_agents.experiments.names import find_agent, find_env
-from ots_gym import RecordRegret, TabularEnv, TabularMDP
+from ots_agents.experiments.regret import regret_source, with_regret
+from ots_gym import TabularEnv, TabularMDP, checks
 
 _OWN_MDP = "OTS/TabularMDP-v0"
 
@@ -40,13 +42,13 @@ class EnvEntry:
         return str(self.spec.entry_point).startswith("ots_gym.")
 
     def build(self, seed: int) -> Any:
-        """Make the instance for a seed, with `mdp` and cumulative regret and reward on it."""
+        """Make the instance for a seed, recording its regret if that can be exact."""
         arguments = dict(self.arguments)
         if self.takes_seed:
             arguments.setdefault("instance_seed", seed)
-        if not self.is_ours:
-            return self._build_users(seed, arguments)
-        env = gym.make(self.spec, **arguments)
+        env = (
+            gym.make(self.spec, **arguments) if self.is_ours else self._build_users(seed, arguments)
+        )
         return _shuffle_arms(env, seed) if isinstance(env, TabularEnv) and env.is_bandit else env
 
     def _build_users(self, seed: int, arguments: dict[str, Any]) -> Any:
@@ -54,13 +56,14 @@ class EnvEntry:
 
         if seed not in self.digests and self.digests:
             self.build(next(iter(self.digests))).close()  # a worker must agree with its caller
-        env = _with_regret(self.spec, copy.deepcopy(arguments), seed)
-        digest = joblib.hash(env.get_wrapper_attr("mdp"))
+        env = with_regret(_make(self.spec, copy.deepcopy(arguments), seed))
+        digest = joblib.hash(getattr(regret_source(env), "mdp", None))
         if self.digests.setdefault(seed, digest) != digest:
             env.close()
             raise ValueError(
                 f"{self.label} is another problem each time that it is made, so agents cannot be "
-                "compared on it: let it take `instance_seed`, and draw its problem from that alone"
+                "compared on it: draw its problem from the seed alone, which a registered env "
+                "gets as `instance_seed`"
             )
         return env
 
@@ -76,33 +79,12 @@ class AgentEntry:
     @property
     def is_ours(self) -> bool:
         """Whether it runs on our engine."""
-        return isinstance(self.maker, type) and issubclass(self.maker, Agent)
-
-    @property
-    def is_sb3(self) -> bool:
-        """Whether it is an SB3 algorithm. If SB3 has not been imported, it cannot be."""
-        module = sys.modules.get("stable_baselines3.common.base_class")
-        return bool(
-            module and isinstance(self.maker, type) and issubclass(self.maker, module.BaseAlgorithm)
-        )
+        return adapters.is_ours(self.maker)
 
     @property
     def settings(self) -> dict[str, Any]:
         """Its arguments, and the defaults of the others where those are known."""
         return (defaults(self.maker) if self.is_ours else {}) | self.arguments
-
-    def build(self, env: gym.Env, seed: int, n_episodes: int) -> Any:
-        """Make the agent."""
-        parameters, arguments = inspect.signature(self.maker).parameters, dict(self.arguments)
-        if self.is_ours or "n_episodes" in parameters:
-            arguments.setdefault("n_episodes", n_episodes)
-        if self.is_sb3:
-            arguments = {"gamma": 1.0, "device": "cpu"} | arguments
-        if self.is_ours or self.is_sb3 or next(iter(parameters), None) == "policy":
-            return self.maker(arguments.pop("policy", "MlpPolicy"), env, seed=seed, **arguments)
-        if "seed" in parameters:
-            return self.maker(env, seed=seed, **arguments)
-        return self.maker(env, seed, **arguments)
 
 
 Entry = TypeVar("Entry", EnvEntry, AgentEntry)
@@ -142,25 +124,50 @@ def _has_arguments(item: Any) -> bool:
 
 
 def _env_entry(env: Any, arguments: dict[str, Any]) -> EnvEntry:
-    if isinstance(env, TabularMDP):
-        label, env, arguments = _label("TabularMDP", arguments), _OWN_MDP, arguments | {"mdp": env}
-    elif isinstance(env, os.PathLike) or (isinstance(env, str) and env.lower().endswith(".npz")):
-        label, env, arguments = (
-            _label(Path(env).name, arguments),
-            _OWN_MDP,
-            arguments | {"mdp": env},
-        )
+    is_file = isinstance(env, os.PathLike) or (
+        isinstance(env, str) and env.lower().endswith(".npz")
+    )
+    if isinstance(env, str) and not is_file:
+        env = find_env(env)
+    if is_file or isinstance(env, TabularMDP):
+        label = _label(Path(env).name if is_file else "TabularMDP", arguments)
+        spec, arguments = gym.spec(_OWN_MDP), arguments | {"mdp": env}
     elif isinstance(env, str):
-        label = _label(env := find_env(env), arguments)
+        label, spec = _label(env, arguments), gym.spec(env)
+    elif callable(env):
+        label, spec = _label(_name(env), arguments), _spec_of(env, arguments)
     else:
-        raise TypeError(f"an env must be an id, a TabularMDP or an .npz file, got {env!r}")
+        raise TypeError(
+            "an env must be an id, a TabularMDP, an .npz file, or a function f(seed) that makes "
+            f"a new env for each run, got {env!r}"
+        )
     if isinstance(arguments.get("mdp"), str | os.PathLike):  # workers may not see the file
         arguments["mdp"] = TabularMDP.load(Path(arguments["mdp"]).expanduser())
-    entry = _with_instance_seed(EnvEntry(label, gym.spec(env), arguments))
+    entry = _with_instance_seed(EnvEntry(label, spec, arguments))
     if not entry.is_ours:
         for _ in range(2):  # the second must be like the first
             entry.build(0).close()
     return entry
+
+
+def _spec_of(maker: Any, arguments: dict[str, Any]) -> EnvSpec:
+    """Return a spec for an env class or for `f(seed)`, as if the user had registered it."""
+    signature = inspect.signature(maker)
+    own = {name: value for name, value in arguments.items() if name in signature.parameters}
+    if not (isinstance(maker, type) and issubclass(maker, gym.Env)):
+        try:
+            signature.bind(0, **own)
+        except TypeError as error:
+            raise TypeError(f"the env {_name(maker)} is called as f(seed): {error}") from None
+        maker = functools.partial(_call_with_seed, maker)
+    return EnvSpec("Unregistered", maker, order_enforce=False, disable_env_checker=True, kwargs=own)
+
+
+def _call_with_seed(function: Any, /, instance_seed: int, **arguments: Any) -> gym.Env:
+    made = function(instance_seed, **arguments)
+    if not isinstance(made, gym.Env | TabularMDP):
+        raise TypeError(f"{_name(function)} must return an env or a TabularMDP, got {made!r}")
+    return TabularEnv(made) if isinstance(made, TabularMDP) else made
 
 
 def _with_instance_seed(entry: EnvEntry) -> EnvEntry:
@@ -192,12 +199,16 @@ def _agent_entry(agent: Any, arguments: dict[str, Any]) -> AgentEntry:
         )
     if "seed" in arguments:
         raise ValueError("an agent takes its seed from compare: pass seeds= instead of seed")
-    name = getattr(maker, "__name__", type(maker).__name__).strip("<>")
-    entry = AgentEntry(_label(name, arguments), maker, arguments)
+    entry = AgentEntry(_label(_name(maker), arguments), maker, arguments)
     if entry.is_ours:
         general = {*inspect.signature(maker).parameters, *inspect.signature(Agent).parameters}
         checked_settings(maker, {key: arguments[key] for key in arguments if key not in general})
     return entry
+
+
+def _name(maker: Any) -> str:
+    maker = maker.func if isinstance(maker, functools.partial) else maker
+    return getattr(maker, "__name__", type(maker).__name__).strip("<>")
 
 
 def _label(name: str, arguments: Mapping[str, Any]) -> str:
@@ -215,15 +226,14 @@ def brief(value: Any) -> Any:
     return text if len(text) <= 60 else f"{text[:57]}..."
 
 
-def _with_regret(spec: EnvSpec, arguments: dict[str, Any], seed: int) -> Any:
+def _make(spec: EnvSpec, arguments: dict[str, Any], seed: int) -> Any:
     parameters = _parameters(spec)  # imports the env's module before anything is seeded
-    if horizon := arguments.get("horizon"):
-        arguments["max_episode_steps"] = horizon
+    if (horizon := arguments.get("horizon")) not in (None, math.inf):
+        arguments["max_episode_steps"] = checks.whole_number("horizon", horizon)
     if "horizon" not in (*parameters, *spec.kwargs):
         arguments.pop("horizon", None)
     with seeded_entropy(seed):
-        env = gym.make(spec, **arguments)
-    return env if isinstance(env.unwrapped, TabularEnv) else RecordRegret(env)
+        return gym.make(spec, **arguments)
 
 
 def _shuffle_arms(env: TabularEnv, seed: int) -> gym.Env:

@@ -11,10 +11,32 @@ from ots_gym import checks
 def heatmap(
     model: TabularAgent, show: str = "visits", *, step: int | None = None, ax: Any = None
 ) -> Any:
-    """Draw an agent's "visits", estimated "values" or greedy "policy", and return the Axes.
+    """Draw where a tabular agent has been, or what it has learned.
 
-    A grid world is drawn as its map, at `step` (values and policy: 0; visits: all steps). Other
-    problems get a row for each step, and a bandit a cell for each arm. Unvisited cells are blank.
+    A grid world is drawn as its map. Other problems get a row for each step of an episode and a
+    column for each state, and a bandit a cell for each arm. Unvisited cells are blank.
+
+    Parameters
+    ----------
+    model : one of our tabular agents, after `learn`
+    show : "visits", "values" or "policy"
+        How often it met each state, the return that it expects from there, or its greedy action.
+    step : int
+        The step of the episode that a map shows. By default visits are summed over all steps,
+        and values and the policy are those of step 0.
+    ax : matplotlib Axes
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> from ots_agents import OTSMDP, heatmap
+    >>> model = OTSMDP("MlpPolicy", "OTS/GridWorld-v0", seed=0).learn(1000)
+    >>> heatmap(model, "values").get_title()
+    'OTSMDP: values'
     """
     import matplotlib.pyplot as plt
     from matplotlib.colors import LogNorm

@@ -6,6 +6,8 @@ import reprlib
 from collections.abc import Callable
 from typing import Any
 
+from ots_agents.experiments.budget import UNITS
+
 Record = dict[str, Any]
 Test = Callable[[Any], bool]
 
@@ -34,20 +36,39 @@ def checked_run(run: Any) -> Record:
 
 def checked_measurements(measured: Any) -> Record:
     """Return what a run measured, without any member that could pass for one of its labels."""
-    episodes = member(measured, "episode", _is_schedule)
+    unit = member(measured, "budget", lambda value: value in UNITS)
+    n_checkpoints = len(member(measured, unit, _is_schedule))
 
-    def is_curve(values: Any) -> bool:
-        return is_list(values) and len(values) == len(episodes) and all(map(_is_number, values))
+    def curve_of(test: Test) -> Test:
+        return lambda it: is_list(it) and len(it) == n_checkpoints and all(map(test, it))
 
-    curves = {name: member(measured, name, is_curve) for name in ("regret", "mean_return")}
-    rate = member(measured, "lai_robbins", lambda value: value is None or _is_number(value))
-    return {
-        "episode": episodes,
-        **{name: list(map(float, curve)) for name, curve in curves.items()},
-        "seconds": float(member(measured, "seconds", _is_number)),
-        "optimal_return": float(member(measured, "optimal_return", _is_number)),
-        "lai_robbins": None if rate is None else float(rate),
+    tests = {
+        "episode": curve_of(lambda value: type(value) is int and 0 <= value < 2**63),
+        "step": _or_none(curve_of(is_count)),
+        "return_per": lambda value: value in ("episode", unit),
     }
+    measures = {
+        "regret": _or_none(curve_of(_is_number)),
+        "mean_return": curve_of(_is_number),
+        "seconds": _is_number,
+        "optimal_return": _or_none(_is_number),
+        "lai_robbins": _or_none(_is_number),
+    }
+    return {
+        "budget": unit,
+        **{name: member(measured, name, test) for name, test in tests.items()},
+        **{name: _floats(member(measured, name, test)) for name, test in measures.items()},
+    }
+
+
+def from_version_1(measured: Record) -> Record:
+    """Return measurements of version 1, which counted episodes alone, as version 2 has them."""
+    return measured | {"budget": "episode", "step": None, "return_per": "episode"}
+
+
+def checkpoints(run: Record) -> list[int]:
+    """Return the episodes or the steps, whichever was its budget, at which a run was measured."""
+    return run[run["budget"]]
 
 
 def is_list(value: Any) -> bool:
@@ -63,6 +84,16 @@ def is_object(value: Any) -> bool:
 def is_count(value: Any) -> bool:
     """Return whether it is a whole number from 1 that NumPy can hold."""
     return type(value) is int and 0 < value < 2**63
+
+
+def _or_none(test: Test) -> Test:
+    return lambda value: value is None or test(value)
+
+
+def _floats(value: Any) -> Any:
+    if value is None:
+        return None
+    return list(map(float, value)) if is_list(value) else float(value)
 
 
 def _is_number(value: Any) -> bool:

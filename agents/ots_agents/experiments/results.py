@@ -2,6 +2,7 @@
 
 import functools
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,22 +16,34 @@ from ots_gym import checks
 if TYPE_CHECKING:
     import pandas as pd
 
-_CURVES = ("episode", "regret", "mean_return")
+_CURVES = ("episode", "step", "regret", "mean_return")
 
 
 class Results:
-    """The runs of a comparison.
+    """What `compare` measured. Print it for a table, best agent first.
 
-    Attributes
+    Parameters
     ----------
     runs : list of dict
-        The labels, arguments and measurements of each finished run.
+        The labels, arguments and measurements of each finished run: an agent on an env under a
+        seed. Kept as the attribute `runs`.
     failures : list of dict
-        The labels, "error" and "traceback" of each run that failed.
+        The labels, "error" and "traceback" of each run that failed. Kept as `failures`.
+
+    Examples
+    --------
+    >>> from ots_agents import compare
+    >>> results = compare(
+    ...     "RiverSwim", "OTSMDP", n_episodes=100, seeds=1, checkpoints=2, progress_bar=False
+    ... )
+    >>> results.frame.episode.tolist()
+    [50, 100]
+    >>> results.plot().get_ylabel()
+    'Cumulative regret'
     """
 
     def __init__(self, runs: list[Record], failures: list[Record] | None = None) -> None:
-        self.runs, self.failures = runs, failures or []
+        self.runs, self.failures = _in_common_units(runs), failures or []
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> "Results":
@@ -41,39 +54,50 @@ class Results:
 
     @functools.cached_property
     def frame(self) -> "pd.DataFrame":
-        """A row for each checkpoint of each run, with a column for each argument that varies."""
+        """A row for each checkpoint of each run.
+
+        The columns are `env`, `agent`, `seed`, the `episode` and `step` reached, cumulative
+        `regret` (NaN if the env has none), `mean_return` so far, and each argument that varies.
+        """
         import pandas as pd
 
         labels = {name: [run[name] for run in self.runs] for name in ("env", "agent", "seed")}
         rows = np.repeat(np.arange(len(self.runs)), [len(run["episode"]) for run in self.runs])
         frame = pd.DataFrame(labels | self._varying_arguments()).iloc[rows].reset_index(drop=True)
         for position, name in enumerate(_CURVES, len(labels)):
-            frame.insert(position, name, np.concatenate([run[name] for run in self.runs]))
+            curves = [run[name] or [np.nan] * len(run["episode"]) for run in self.runs]
+            frame.insert(position, name, np.concatenate(curves))
         return frame
 
     def summary(self, confidence: float = 0.95) -> "pd.DataFrame":
-        """Return a row for each env and agent, lowest final regret first.
+        """Return a row for each env and agent, best first.
 
-        `low` and `high` bound the mean regret. `vs_best` is the excess over the env's best agent,
-        paired by seed, with its own bounds. `seconds` is the CPU time of a run.
+        Agents are ranked by final `regret`, or by `mean_return` in an env that has no regret.
+        `low` and `high` bound the mean of that measure over seeds, with this `confidence`.
+        `vs_best` is how far the agent is behind the env's best, paired by seed, with its own
+        bounds. `seconds` is the median CPU time of a run.
         """
         import pandas as pd
 
         confidence, rows = checks.number("confidence", confidence, 0, 1), []
         for env, agents in self.by_env_and_agent().items():
+            metric = _ranked_by(agents)
+            sign = 1 if metric == "regret" else -1
             finals = {
-                agent: {run["seed"]: run["regret"][-1] for run in runs}
+                agent: {run["seed"]: run[metric][-1] for run in runs}
                 for agent, runs in agents.items()
             }
-            ranking = sorted(finals, key=lambda agent: np.mean(list(finals[agent].values())))
+            means = {agent: np.mean(list(own.values())) for agent, own in finals.items()}
+            ranking = sorted(finals, key=lambda agent: sign * means[agent])
             for agent in ranking:
                 own, best, runs = finals[agent], finals[ranking[0]], agents[agent]
-                excess = [own[seed] - best[seed] for seed in own if seed in best]
+                behind = [sign * own[seed] - sign * best[seed] for seed in own if seed in best]
                 rows.append(
                     (
-                        *(env, agent, len(own)),
-                        *_estimate(list(own.values()), confidence),
-                        *_estimate(excess, confidence),
+                        *(env, agent, len(own), means[agent] if metric == "regret" else np.nan),
+                        *interval(np.array(list(own.values())), confidence),
+                        np.mean(behind) if behind else np.nan,
+                        *interval(np.array(behind), confidence),
                         np.mean([run["mean_return"][-1] for run in runs]),
                         np.median([run["seconds"] for run in runs]),
                     )
@@ -94,7 +118,9 @@ class Results:
     ) -> Any:
         """Plot "regret" or "mean_return" with 95% bands, a panel for each env, and return the axes.
 
-        `ax` is one matplotlib Axes for each panel. `env` picks one panel by its label.
+        An env that has no regret always shows its mean return. `ax` is one matplotlib Axes for
+        each panel. `env` picks one panel by its label. `log_x` and `log_y` make an axis
+        logarithmic.
         """
         from ots_agents.experiments.plots import plot_curves
 
@@ -103,9 +129,11 @@ class Results:
             env = checks.option("env", env, list(panels))
             panels = {env: panels[env]}
         metric = checks.option("metric", metric, ("regret", "mean_return", "return"))
-        return plot_curves(
-            panels, "regret" if metric == "regret" else "mean_return", ax, log_x, log_y
-        )
+        metrics = {
+            label: _ranked_by(agents) if metric == "regret" else "mean_return"
+            for label, agents in panels.items()
+        }
+        return plot_curves(panels, metrics, ax, log_x, log_y)
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         """Write `frame`. Text that a spreadsheet would run as a formula gets a leading quote."""
@@ -125,16 +153,28 @@ class Results:
 
     def __repr__(self) -> str:
         tables = [
-            f"{env}\n{table.drop(columns='env').to_string(index=False, float_format=_short)}"
-            for env, table in self.summary().groupby("env", sort=False)
+            f"{env}\n{table.to_string(index=False, float_format=_short)}"
+            for env, table in self._tables()
         ]
         return "\n\n".join(tables + self._failure_lines())
 
     def _repr_html_(self) -> str:
         import html
 
-        table = self.summary().to_html(index=False, float_format=_short)
-        return table + "".join(f"<p>{html.escape(line)}</p>" for line in self._failure_lines())
+        tables = [
+            f"<p>{html.escape(env)}</p>{table.to_html(index=False, float_format=_short)}"
+            for env, table in self._tables()
+        ]
+        return "".join(tables + [f"<p>{html.escape(line)}</p>" for line in self._failure_lines()])
+
+    def _tables(self) -> Iterator[tuple[str, "pd.DataFrame"]]:
+        """Yield each env's summary, with the measure that ranks it just before its bounds."""
+        for env, rows in self.summary().groupby("env", sort=False):
+            table = rows.drop(columns="env")
+            if table["regret"].isna().all():
+                table["regret"] = table.pop("mean_return")
+                table = table.rename(columns={"regret": "mean_return"})
+            yield str(env), table
 
     def _failure_lines(self) -> list[str]:
         lines = (f"failed: {run['agent']} on {run['env']}: {run['error']}" for run in self.failures)
@@ -153,8 +193,23 @@ class Results:
         return columns
 
 
-def _estimate(samples: list[float], confidence: float) -> tuple[float, ...]:
-    return float(np.mean(samples)) if samples else np.nan, *interval(np.array(samples), confidence)
+def _ranked_by(agents: dict[str, list[Record]]) -> str:
+    has_regret = all(run["regret"] is not None for runs in agents.values() for run in runs)
+    return "regret" if has_regret else "mean_return"
+
+
+def _in_common_units(runs: list[Record]) -> list[Record]:
+    """Count a run that ended no episode as one long episode, if others in its env did end some."""
+    episodic = {run["env"] for run in runs if run.get("return_per") == "episode"}
+
+    def per_episode(run: Record) -> Record:
+        totals = np.multiply(run["mean_return"], run["step"]).tolist()
+        return run | {"mean_return": totals, "return_per": "episode"}
+
+    return [
+        per_episode(run) if run.get("return_per") == "step" and run["env"] in episodic else run
+        for run in runs
+    ]
 
 
 def _short(number: float) -> str:

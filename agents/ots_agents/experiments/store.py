@@ -7,15 +7,16 @@ import json
 import platform
 import time
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from ots_agents.experiments import records
-from ots_agents.experiments.records import Damaged, Record, member
+from ots_agents.experiments.budget import Budget
+from ots_agents.experiments.records import Damaged, Record, checkpoints, member
 from ots_agents.files import replacing
 
-VERSION = 1
+VERSION = 2
 _LIBRARIES = ("ots-gym", "gymnasium", "numpy", "numba", "scipy", "stable-baselines3", "torch")
 _IDENTITY = ("key", "env_key", "agent_key", "seed")
 
@@ -48,15 +49,15 @@ class Store:
         content = {"run": run, "versions": _versions(), "measurements": measurements}
         self._write(f"runs/{run['key']}.json", content)
 
-    def measurements(self, run: Record, episodes: Sequence[int] | None = None) -> Record | None:
-        """Return what a run measured, if it is stored intact, and at `episodes` if given."""
+    def measurements(self, run: Record, budget: Budget) -> Record | None:
+        """Return what a run measured, if it is stored intact, and under this budget."""
         path = self._path(run)
         with _left_out_if_damaged(path):
             if path.exists():
                 own, measured = _read_run(path)
                 _check_identity(own, run, "the run that was asked for")
-                if episodes is not None:
-                    member(measured, "episode", lambda stored: stored == list(episodes))
+                member(measured, "budget", lambda unit: unit == budget.unit)
+                member(measured, budget.unit, lambda stored: stored == list(budget.checkpoints))
                 return measured
         return None
 
@@ -75,13 +76,13 @@ class Store:
 
         for run in self._listed_runs():
             first = first_on.setdefault(run["env_key"], run)
-            if run["episode"] != first["episode"]:
+            if _schedule(run) != _schedule(first):
                 warnings.warn(
-                    f"{self._path(run)} or {self._path(first)} is damaged: 'episode' differs "
-                    "between them, so they are shown apart",
+                    f"{self._path(run)} or {self._path(first)} is damaged: {run['budget']!r} "
+                    "differs between them, so they are shown apart",
                     stacklevel=3,
                 )
-            env = label(run["env"], (run["env_key"], run["episode"]))
+            env = label(run["env"], (run["env_key"], _schedule(run)))
             agent = label(run["agent"], run["agent_key"], env)
             kept = runs.setdefault((env, agent, run["seed"]), run | {"env": env, "agent": agent})
             with _left_out_if_damaged(self._path(run)):
@@ -147,9 +148,28 @@ def _read(path: Path) -> Any:
 
 def _read_run(path: Path) -> tuple[Record, Record]:
     content = _read(path)
-    run = records.checked_run(member(content, "run", records.is_object))
+    with _inside(content, "run") as run:
+        records.checked_run(run)
     member(run, "key", lambda key: key == path.stem)
-    return run, records.checked_measurements(member(content, "measurements", records.is_object))
+    with _inside(content, "measurements") as measured:
+        is_old = content["version"] == 1
+        return run, records.checked_measurements(
+            records.from_version_1(measured) if is_old else measured
+        )
+
+
+@contextlib.contextmanager
+def _inside(content: Any, name: str) -> Iterator[Record]:
+    """Yield a member that is an object, and name it in any complaint about its own members."""
+    inner = member(content, name, records.is_object)
+    try:
+        yield inner
+    except Damaged as error:
+        raise Damaged(f"in {name!r}, {error}") from None
+
+
+def _schedule(run: Record) -> tuple[str, list[int]]:
+    return run["budget"], checkpoints(run)
 
 
 def _check_identity(run: Record, other: Record, where: str) -> None:

@@ -11,7 +11,8 @@ from typing import Any
 from gymnasium.envs.registration import load_env_creator
 
 from ots_agents import by_value
-from ots_agents.experiments.run import Job, Signal, attempt
+from ots_agents.experiments.recorder import Signal
+from ots_agents.experiments.run import Job, attempt
 from ots_agents.fingerprint import Digest, library_fingerprint
 
 Outcome = tuple[int, dict[str, Any]]  # a job's number, and what `attempt` returned

@@ -1,0 +1,123 @@
+"""How each kind of agent is made, and made to play until its recorder ends the run."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium as gym
+
+from ots_agents.api.agent import Agent
+from ots_agents.experiments.recorder import Recorder
+from ots_agents.experiments.regret import has_finite_horizon_regret, longest_episode
+from ots_gym import TabularEnv
+
+_STRETCH_SECONDS = 0.1  # about how long a fused run takes to notice that it is cancelled
+_ASSUMED_EPISODE = 1000  # steps, for telling `learn` its budget where episodes have no limit
+
+
+def is_ours(maker: Any) -> bool:
+    """Return whether it is a class of agents that runs on our engine."""
+    return isinstance(maker, type) and issubclass(maker, Agent)
+
+
+def make(maker: Callable[..., Any], arguments: dict[str, Any], env: Recorder, seed: int) -> Any:
+    """Make an agent from a class or a function. `arguments` override what its kind is given."""
+    parameters, given = inspect.signature(maker).parameters, dict[str, Any]()
+    if is_ours(maker) or "n_episodes" in parameters:
+        given["n_episodes"] = env.budget.n_episodes(longest_episode(env))
+    if _is_sb3(maker):
+        given |= _sb3_arguments(env)
+    given |= arguments
+    if is_ours(maker) or _is_sb3(maker) or next(iter(parameters), None) == "policy":
+        return maker(given.pop("policy", "MlpPolicy"), env, seed=seed, **given)
+    return maker(env, seed=seed, **given) if "seed" in parameters else maker(env, seed, **given)
+
+
+def play(agent: Any, env: Recorder, seed: int) -> None:
+    """Let an agent play until `env` raises `Finished`."""
+    if isinstance(agent, Agent) and agent.env is env and type(agent).learn is Agent.learn:
+        _play_ours(agent, env)
+    elif hasattr(agent, "learn"):
+        _play_by_learn(agent.learn, env)
+    elif hasattr(agent, "act") and hasattr(agent, "observe"):
+        _play_by_act(agent, env, seed)
+    else:
+        raise TypeError(f"{agent!r} has neither learn(), nor act() and observe()")
+
+
+def _is_sb3(maker: Any) -> bool:
+    """If SB3 has not been imported, nothing can be one of its algorithms."""
+    module = sys.modules.get("stable_baselines3.common.base_class")
+    return bool(module and isinstance(maker, type) and issubclass(maker, module.BaseAlgorithm))
+
+
+def _sb3_arguments(env: gym.Env) -> dict[str, Any]:
+    arguments: dict[str, Any] = {"device": "cpu"}
+    if has_finite_horizon_regret(env):
+        arguments["gamma"] = 1.0
+    if isinstance(env.observation_space, gym.spaces.Dict):
+        arguments["policy"] = "MultiInputPolicy"
+    return arguments
+
+
+def _play_ours(agent: Agent, recorder: Recorder) -> None:
+    env = recorder.env
+    if isinstance(env, TabularEnv) and agent.horizon == env.mdp.horizon and not recorder.n_steps:
+        _play_fused(agent, env, recorder)
+    agent.learn(1, reset_num_timesteps=False)
+    recorder.start_clock()  # leaves compiling out
+    _play_by_learn(lambda n_steps: agent.learn(n_steps, reset_num_timesteps=False), recorder)
+
+
+def _play_fused(agent: Agent, env: TabularEnv, recorder: Recorder) -> None:
+    """Run on the bare env, where the loop is compiled, and stop at each checkpoint."""
+    agent.set_env(env)
+    steps, episodes, reward = agent.num_timesteps, env.episodes, env.cumulative_reward
+    step = 0  # within the episode
+    while True:
+        spent, left = recorder.spent, recorder.next_checkpoint - recorder.spent
+        pace = spent / (recorder.seconds + 1e-3)
+        stretch = min(left, max(spent, 1), 1 + int(pace * _STRETCH_SECONDS))
+        if recorder.budget.unit == "episode":
+            agent.learn_episodes(stretch)
+        else:
+            agent.learn(min(stretch, _to_last_ending(env, step, left)), reset_num_timesteps=False)
+        if not spent:
+            recorder.start_clock()  # leaves compiling out
+        status = env.simulator.status[0]
+        step = int(status["step"]) if status["running"] else 0
+        totals = agent.num_timesteps - steps, env.episodes - episodes
+        recorder.advance(*totals, env.cumulative_reward - reward, under_way=step > 0)
+
+
+def _to_last_ending(env: TabularEnv, step: int, left: int) -> int:
+    """Return how far to go without passing the last end of an episode in the next `left` steps.
+
+    The mean return counts whole episodes, so the rewards must be read at that point.
+    """
+    horizon = longest_episode(env)
+    if horizon is None:
+        return left
+    if env.mdp.terminal.any():
+        return max(left - horizon, 1)
+    return left if step + left < horizon else left - (step + left) % horizon
+
+
+def _play_by_learn(learn: Callable[[int], Any], env: Recorder) -> None:
+    in_steps = env.budget.unit == "step"
+    steps_each = 1 if in_steps else longest_episode(env) or _ASSUMED_EPISODE
+    while True:
+        before = env.n_steps
+        learn((env.budget.total - env.spent) * steps_each)
+        if env.n_steps == before:
+            raise RuntimeError("the agent's learn() took no step in the env it was given")
+
+
+def _play_by_act(agent: Any, env: Recorder, seed: int) -> None:
+    observation, _ = env.reset(seed=seed)
+    while True:
+        action = agent.act(observation)
+        next_observation, reward, terminated, truncated, _ = env.step(action)
+        agent.observe(observation, action, reward, next_observation, terminated, truncated)
+        observation = env.reset()[0] if terminated or truncated else next_observation
