@@ -2,6 +2,7 @@
 # agents among them: a new agent needs one line here.
 from ots_agents.api.agent import Agent as Agent
 from ots_agents.api.registry import AGENTS as AGENTS
+from ots_agents.api.settings import PerLane as PerLane
 from ots_agents.api.settings import Scratch as Scratch
 from ots_agents.api.settings import Switch as Switch
 from ots_agents.api.settings import Table as Table
@@ -41,4 +42,8 @@ from ots_agents.tabular.episodic.thompson import OTSMDPPlus as OTSMDPPlus
 from ots_agents.tabular.episodic.ubev import UBEV as UBEV
 from ots_agents.tabular.episodic.ucb_advantage import UCBAdvantage as UCBAdvantage
 from ots_agents.tabular.episodic.ucbvi import UCBVI as UCBVI
+from ots_agents.tabular.hooks import Move as Move
 from ots_agents.tabular.pair import Pair as Pair
+from ots_gym.jit.sampling import below as below
+from ots_gym.jit.sampling import normal as normal
+from ots_gym.jit.sampling import uniform as uniform

@@ -15,9 +15,12 @@ import numpy as np
 from llvmlite import ir
 from numba.core import caching, serialize
 from numba.core.compiler import Compiler
-from numba.extending import intrinsic, register_jitable
+from numba.extending import intrinsic, overload, register_jitable
+
+from ots_gym.jit.interpreted import INTERPRETED, interpret
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Attempt = tuple[Any, Any]  # a function, and the type that it returns or the error that it raised
 
 # Without numba's runtime a kernel cannot allocate, and pays no atomic reference counts.
 # Without fastmath it rounds alike wherever it is inlined, so every loop gives the same run.
@@ -26,6 +29,10 @@ _KERNEL_FILES = ("jit/compiled.py", "jit/sampling.py", "tabular/simulator.py")
 _IMPORTED_AT = time.time()
 _GLOBAL_GENERATORS = ("@numba_get_np_random_state(", "@numba_get_py_random_state(")
 _ENTRY_POINTS: dict[Any, Callable[..., Any]] = {}
+
+
+class UnseededError(ValueError):
+    """Compiled code draws from a global generator."""
 
 
 def kernel(function: Function) -> Function:
@@ -55,10 +62,33 @@ class _NoAliasCompiler(Compiler):
         return super().define_pipelines()
 
 
-@intrinsic
-def prefetch(typing_context: Any, vector: Any, index: Any) -> Any:
-    """Start to load `vector[index]` into the cache, without waiting for it."""
+def recording_compiler(attempts: list[Attempt]) -> type:
+    """Return a `pipeline_class` that notes each outcome, before callers bury it in their errors."""
 
+    class Recording(Compiler):
+        def compile_extra(self, func: Any) -> Any:
+            try:
+                result = super().compile_extra(func)
+            except Exception as error:
+                attempts.append((func, error))
+                raise
+            attempts.append((func, result.signature.return_type))
+            return result
+
+    return Recording
+
+
+def prefetch(vector: np.ndarray, index: Any) -> None:
+    """Start to load `vector[index]` into the cache, without waiting. Python ignores the hint."""
+
+
+@overload(prefetch, jit_options=KERNEL_OPTIONS, strict=False)  # type: ignore[arg-type]
+def _compiled_prefetch(vector: Any, index: Any) -> Any:
+    return lambda vector, index: _prefetch(vector, index)  # type: ignore[call-arg]
+
+
+@intrinsic
+def _prefetch(typing_context: Any, vector: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         data = context.make_array(vector)(context, builder, arguments[0]).data
         address, option = builder.gep(data, [arguments[1]]), ir.IntType(32)
@@ -82,6 +112,8 @@ def entry_point(
     these types. The code is cached on disk until this package's kernels or a file in `sources`
     change, or not at all if `sources` is None.
     """
+    if INTERPRETED:
+        return functools.partial(interpret, function)
     key = function, _outline(arguments), sources, nogil
     if key not in _ENTRY_POINTS:
         _ENTRY_POINTS[key] = _compile(function, tuple(map(_type_of, arguments)), sources, nogil)
@@ -137,9 +169,9 @@ def _compile(
 
 def _refuse_global_generators(llvm_ir: str) -> None:
     if any(name in llvm_ir for name in _GLOBAL_GENERATORS):
-        raise ValueError(
+        raise UnseededError(
             "compiled code cannot use np.random or random, which ignore the agent's seed: "
-            "use pair.z in a rule, or uniform(lane.rng) from ots_gym.jit.sampling"
+            "use pair.z in a rule, or uniform(lane.rng) from ots_agents in a hook"
         )
 
 

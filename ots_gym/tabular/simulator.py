@@ -129,7 +129,7 @@ def _prefetch_slots(simulator: Simulator, step: int, state: int) -> None:
     """Load into the cache the slot that each action would read: the next draw is already known."""
     for action in range(simulator.n_prefetched):
         row = _row(simulator, step, state * simulator.n_actions + action)
-        prefetch(simulator.slots, _position(row, simulator.rng[0])[0])  # type: ignore[call-arg]
+        prefetch(simulator.slots, _position(row, simulator.rng[0])[0])
 
 
 def _alias_tables(mdp: TabularMDP) -> tuple[np.ndarray, np.ndarray]:

@@ -3,6 +3,7 @@
 scale: NonNegative = 1.0    a setting has a default, and is a keyword of the constructor
 gains: Table                a table is made by `setup`, changed by learning, and saved
 order: Scratch              scratch space is made by `prepare`, and not saved
+member: PerLane             each lane starts with a copy of what `setup` made, and is saved with it
 theory: Switch              a switch is made by `setup`, and compiled into the code
 sigma: float                any other constant is made by `setup` too
 """
@@ -30,6 +31,7 @@ Constants = Literal["practical", "theory"]
 Table = Annotated[np.ndarray, -1e30, 1e30]
 Tally = Annotated[np.ndarray, 0.0, 2.0**62]
 Scratch = Annotated[np.ndarray, "scratch"]
+PerLane = Annotated[np.ndarray, "per lane"]
 Switch = bool
 
 _cache: Any = functools.cache  # its own annotations refuse classes as keys
@@ -69,7 +71,8 @@ def defaults(cls: Any) -> dict[str, Any]:
 def tables(agent: Any) -> dict[str, np.ndarray]:
     """Return the tables of an agent that has been set up."""
     hints = annotations(type(agent))
-    values = {name: getattr(agent, name, None) for name in hints if hints[name] != Scratch}
+    shared = (name for name in hints if hints[name] not in (Scratch, PerLane))
+    values = {name: getattr(agent, name, None) for name in shared}
     return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
 
 

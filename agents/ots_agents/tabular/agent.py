@@ -8,7 +8,7 @@ import numpy as np
 from ots_agents.api.agent import Agent
 from ots_agents.api.problem import Problem
 from ots_agents.api.settings import Count, annotations
-from ots_agents.tabular import estimated_model, history
+from ots_agents.tabular import estimated_model, history, mistakes
 from ots_agents.tabular.choice import best_action
 from ots_agents.tabular.counts import VISITS, Counts, by_state
 from ots_agents.tabular.hooks import Lane, Move
@@ -16,11 +16,19 @@ from ots_agents.tabular.learner import TabularLearner
 
 
 class TabularAgent(Agent):
-    """An agent for discrete observations. A subclass states its algorithm by overriding hooks.
+    """The base class of agents that count visits to discrete states.
 
-    Compiled hooks see the settings, constants and tables on `self`, with None as 0, and cannot
-    allocate. Each sub-env, and `predict`, has a lane of its own. Every hook but `update` must keep
-    what it writes in the lane, or in scratch space: then `predict` cannot change the run.
+    A subclass states its algorithm by overriding methods, called hooks. By default it plays
+
+        action = argmax over a of score(lane, step, state, a)
+
+    with ties broken at random, and calls `update(lane, move)` after each transition. For an
+    exploration rule alone, `MDPAgent` and `BanditAgent` are simpler.
+
+    `setup` runs in Python and makes the tables. `score`, `update` and the like are compiled: they
+    see only the attributes that the class declares, with None as 0, and cannot make arrays. A
+    lane is one stream of episodes, with its own generator `lane.rng`. Each sub-env has one, and so
+    has `predict`, which cannot change the run as long as only `update` writes to tables.
 
     Parameters
     ----------
@@ -32,6 +40,8 @@ class TabularAgent(Agent):
     >>> class Uniform(TabularAgent):
     ...     def score(self, lane, step, state, action):
     ...         return 0.0  # ties are broken at random
+    >>> int(Uniform("MlpPolicy", "FrozenLake-v1", seed=0).learn(100).counts.sum())
+    100
     """
 
     stats: Counts
@@ -39,6 +49,11 @@ class TabularAgent(Agent):
 
     reads_by_pair: ClassVar[bool] = False  # whether it backs up a pair at a time, not a whole step
     _learner: TabularLearner
+
+    def __init_subclass__(cls, **capabilities: Any) -> None:
+        if not cls.__module__.startswith("ots_agents."):
+            mistakes.check_names(cls)
+        super().__init_subclass__(**capabilities)
 
     @property
     def counts(self) -> np.ndarray:
@@ -111,6 +126,9 @@ class TabularAgent(Agent):
 
     def draw(self, lane: Any) -> None:
         """Draw an episode's randomness."""
+
+    def begin_episode(self, lane: Any) -> None:
+        """Set `PerLane` attributes. It follows `draw`, and the library's agents leave it free."""
 
     def plan(self, lane: Any, step: int) -> None:
         """Plan the episode from `step` on."""

@@ -10,8 +10,8 @@ import numpy as np
 from ots_agents.api.learner import Arrays
 from ots_agents.api.problem import Problem
 from ots_agents.api.seeds import INSPECTING, PREDICTING, TRAINING, Seeds
-from ots_agents.api.settings import tables
-from ots_agents.tabular import estimated_model, history, lanes, learned
+from ots_agents.api.settings import PerLane, annotations, tables
+from ots_agents.tabular import estimated_model, history, lanes, learned, mistakes
 from ots_agents.tabular.counts import (
     EPISODES,
     STEPS,
@@ -96,7 +96,7 @@ class TabularLearner:
         self._locate(cursor := self.cursors[lane], observation)
         program, fresh = self.program, cursor.step == 0 or not cursor.planned
         cursor.planned = True
-        return program.act(program.agent, cursor.lane, cursor.step, cursor.state, fresh)
+        return program.act(program.seen_from(cursor), cursor.lane, cursor.step, cursor.state, fresh)
 
     def observe(
         self,
@@ -123,7 +123,15 @@ class TabularLearner:
             reward = checked_reward(problem, reward)
         state = cursor.state
         while not (program := self.program).observe(
-            program.agent, cursor.lane, step, state, action, reward, next_state, ended, done
+            program.seen_from(cursor),
+            cursor.lane,
+            step,
+            state,
+            action,
+            reward,
+            next_state,
+            ended,
+            done,
         ):
             self._make_room(reward, ended and not is_last)
         if done:
@@ -166,7 +174,7 @@ class TabularLearner:
             self._use(with_room(self.stats))
         fresh = cursor.step == 0 or not cursor.planned
         step, state, action, reward, next_state, terminated = self.program.run_fused(
-            cursor.lane, env.simulator, fresh, self.n_steps + n_steps, last_episode
+            cursor, env.simulator, fresh, self.n_steps + n_steps, last_episode
         )
         cursor.planned = True
         if step >= 0:  # a transition for which the counts need a wider scale
@@ -192,8 +200,9 @@ class TabularLearner:
         return list(map(self._explore, self._cursors_for(len(places), PREDICTING), places)), state
 
     def count_choices(self, observation: int, step: int, n_samples: int) -> np.ndarray:
-        program, lane = self.program, self._new_cursor(INSPECTING, 0).lane
-        draw = functools.partial(program.act, program.agent, lane, *self._place(observation, step))
+        program, cursor = self.program, self._new_cursor(INSPECTING, 0)
+        place = self._place(observation, step)
+        draw = functools.partial(program.act, program.seen_from(cursor), cursor.lane, *place)
         return np.bincount([draw(True) for _ in range(n_samples)], None, self.problem.n_actions)
 
     def greedy_policy(self) -> np.ndarray:
@@ -243,7 +252,10 @@ class TabularLearner:
     # Lanes
 
     def _new_cursor(self, purpose: int, number: int) -> Cursor:
-        return Cursor(self._agent().new_lane(new_rng(self._seeds.stream(purpose, number))))
+        agent, rng = self._agent(), new_rng(self._seeds.stream(purpose, number))
+        names = [name for name, hint in annotations(type(agent)).items() if hint == PerLane]
+        mistakes.check_attributes(agent, names)
+        return Cursor(agent.new_lane(rng), {name: getattr(agent, name).copy() for name in names})
 
     def _cursors_for(self, n_lanes: int, purpose: int) -> list[Cursor]:
         cursors = self.cursors if purpose == TRAINING else self._predicting
@@ -286,7 +298,7 @@ class TabularLearner:
         step, state = place
         fresh = step <= cursor.step or not cursor.planned
         cursor.step, cursor.planned = step, True
-        return self.program.act(self.program.agent, cursor.lane, step, state, fresh)
+        return self.program.act(self.program.seen_from(cursor), cursor.lane, step, state, fresh)
 
     # Counts
 

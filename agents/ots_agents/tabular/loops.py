@@ -13,6 +13,7 @@ def act(agent: Any, lane: Any, step: int, state: int, fresh: bool) -> int:
     """Choose an action. `fresh` says that the episode has no plan yet."""
     if fresh:
         agent.draw(lane)
+        agent.begin_episode(lane)
     while True:
         if fresh:
             agent.plan(lane, step)

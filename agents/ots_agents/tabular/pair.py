@@ -18,23 +18,54 @@ Whole = Any  # an int64
 
 
 class Pair(NamedTuple):
-    """A pair's statistics, on a scale where each reward lies in [0, 1].
+    """What a rule is told about one action in one state, or about one arm of a bandit.
 
-    Fields that a rule does not read cost nothing. On a bandit, next values are 0.
+    Rewards are on a scale where each lies in [0, 1]. On a bandit, next values are 0. Fields that
+    a rule does not read are not computed.
+
+    Attributes
+    ----------
+    visits, shrink : float
+        n, the times that the pair has been played, and 1 / sqrt(n).
+    mean : float
+        The mean reward plus the mean value of the next state.
+    variance : float
+        The variance of the reward plus the variance of the next state's value.
+    reward, reward_variance : float
+        The mean and the variance of the reward alone.
+    z : float
+        A standard normal, drawn afresh for each episode.
+    steps_left : float
+        In the episode, this step included.
+    episode : float
+        Counted from 1; on a bandit, the round.
+    worst_next, best_next : float
+        The least and the greatest value among the states reached from this step so far.
+    previous : float
+        The pair's value in the last plan, at first infinite.
+    step, state, action : int
+        Counted from 0, and always in range, so they can index a table.
+    state_visits : float
+        `visits` summed over the state's actions; on a bandit, all pulls.
+
+    Examples
+    --------
+    >>> def rule(self, pair):  # Thompson sampling: a draw from N(mean, 1 / n)
+    ...     return pair.mean + pair.z * pair.shrink
     """
 
     visits: Number
-    mean: Number  # of the reward plus the next state's value
-    variance: Number  # of the reward, plus that of the next state's value
-    steps_left: Number  # this one included
-    episode: Number  # counted from 1; on a bandit, the round
-    z: Number  # a standard normal, drawn afresh for each plan
-    shrink: Number  # 1 / sqrt(visits)
-    reward: Number  # the mean reward alone
+    mean: Number
+    variance: Number
+    steps_left: Number
+    episode: Number
+    z: Number
+    shrink: Number
+    reward: Number
     reward_variance: Number
-    worst_next: Number  # among the states reached from this step so far
+    worst_next: Number
     best_next: Number
-    previous: Number  # the pair's value in the last plan, at first infinite
+    previous: Number
     step: Whole
     state: Whole
     action: Whole

@@ -21,8 +21,15 @@ from numba.extending import overload_method
 from ots_agents import by_value
 from ots_agents.api.settings import annotations
 from ots_agents.fingerprint import Digest
-from ots_agents.tabular import loops
-from ots_gym.jit.compiled import KERNEL_OPTIONS, entry_point
+from ots_agents.tabular import loops, mistakes
+from ots_agents.tabular.lanes import Cursor
+from ots_gym.jit.compiled import (
+    KERNEL_OPTIONS,
+    Attempt,
+    UnseededError,
+    entry_point,
+    recording_compiler,
+)
 
 _PACKAGE = Path(__file__).parents[1]
 _NOT_COMPILED = {"setup", "prepare", "new_lane", "widened", "shown", "counts_by_step"}
@@ -30,6 +37,8 @@ _NO_KERNELS = {"api", "experiments", "cli"}
 _BY_CODE: dict[Any, Any] = {}  # the tuple classes of users' agents
 _BY_AGENT: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
 _LOCK = threading.Lock()  # `compare` runs agents on threads
+_ATTEMPTS: list[Attempt] = []  # of the compilation that holds the lock
+_METHOD_OPTIONS = KERNEL_OPTIONS | {"pipeline_class": recording_compiler(_ATTEMPTS)}
 
 
 class Program:
@@ -43,10 +52,15 @@ class Program:
             if agent not in _BY_AGENT:  # an agent keeps the globals that it first ran with
                 _BY_AGENT[agent] = _snapshot_class_for(agent.__class__)
             snapshot = _BY_AGENT[agent]
+        mistakes.check_attributes(agent, snapshot._fields)
         values = (getattr(agent, name) for name in snapshot._fields)
         self.agent = snapshot(*(0 if value is None else value for value in values))
         self._lane = lane
         self._run_fused: Callable[..., Any] | None = None
+
+    def seen_from(self, cursor: Cursor) -> Any:
+        """Return the snapshot, with a lane's own copies of the `PerLane` attributes."""
+        return self.agent._replace(**cursor.own) if cursor.own else self.agent
 
     @functools.cached_property
     def act(self) -> Callable[..., int]:
@@ -58,11 +72,11 @@ class Program:
         """`loops.observe`, compiled."""
         return self._compile(loops.observe, self._lane, 0, 0, 0, 0.0, 0, True, True)
 
-    def run_fused(self, *arguments: Any) -> tuple[int, int, int, float, int, bool]:
+    def run_fused(self, cursor: Cursor, *arguments: Any) -> tuple[int, int, int, float, int, bool]:
         """Call `loops.run_fused`."""
         if self._run_fused is None:
-            self._run_fused = self._compile(loops.run_fused, *arguments, nogil=True)
-        return self._run_fused(self.agent, *arguments)
+            self._run_fused = self._compile(loops.run_fused, cursor.lane, *arguments, nogil=True)
+        return self._run_fused(self.seen_from(cursor), cursor.lane, *arguments)
 
     def _compile(
         self, loop: Callable[..., Any], *arguments: Any, nogil: bool = False
@@ -70,7 +84,16 @@ class Program:
         sources = self.agent.agent_sources
         with _LOCK:
             _declare_methods(self.agent.__class__)
-            return entry_point(loop, self.agent, *arguments, sources=sources, nogil=nogil)
+            try:
+                return entry_point(loop, self.agent, *arguments, sources=sources, nogil=nogil)
+            except Exception as error:  # numba lets errors of many kinds through
+                if sources is not None or isinstance(error, UnseededError):
+                    raise
+                self.agent.agent_attempts.extend(_ATTEMPTS)  # numba will not repeat its successes
+                explanation = mistakes.explain(type(self.agent), self.agent.agent_attempts, error)
+            finally:
+                _ATTEMPTS.clear()
+        raise TypeError(explanation)  # out here, so that numba's error is not chained to it
 
 
 def _snapshot_class_for(cls: Any) -> Any:
@@ -115,7 +138,9 @@ def _snapshot_class(cls: Any, methods: dict[str, Any], sources: tuple[Path, ...]
     hints = annotations(cls)
     fields = [name for name in hints if typing.get_origin(hints[name]) is not typing.Literal]
     snapshot = typing.cast(Any, collections.namedtuple(cls.__name__, fields, module=cls.__module__))
-    snapshot.agent_methods, snapshot.agent_sources = methods, sources
+    snapshot.agent_methods, snapshot.agent_sources, snapshot.agent_attempts = methods, sources, []
+    for name, method in methods.items():  # for plain Python; numba asks `_method_finder`
+        setattr(snapshot, name, method)
     snapshot.switches = {name for name in fields if hints[name] is bool}
     return snapshot
 
@@ -129,7 +154,7 @@ def _declare_methods(snapshot: Any) -> None:
 
 @functools.cache
 def _method_finder(name: str) -> Any:
-    @overload_method(types.BaseTuple, name, strict=False, jit_options=KERNEL_OPTIONS)  # type: ignore[call-arg]
+    @overload_method(types.BaseTuple, name, strict=False, jit_options=_METHOD_OPTIONS)  # type: ignore[call-arg]
     def find(self: Any, *arguments: Any) -> Any:
         return getattr(getattr(self, "instance_class", None), "agent_methods", {}).get(name)
 

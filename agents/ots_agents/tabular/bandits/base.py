@@ -12,6 +12,7 @@ from ots_agents.tabular.agent import TabularAgent
 from ots_agents.tabular.counts import EPISODES, STEPS
 from ots_agents.tabular.noise import Noise, advance, new_noise
 from ots_agents.tabular.pair import Outlook, Pair, describe
+from ots_gym.jit.interpreted import INTERPRETED
 
 
 class NoisyLane(NamedTuple):
@@ -22,7 +23,25 @@ class NoisyLane(NamedTuple):
 
 
 class BanditAgent(TabularAgent, observations="none"):
-    """Subclass this and write `rule` to get a bandit agent that runs at compiled speed."""
+    """The base class of bandit agents that rate each arm. A subclass writes `rule`.
+
+    It plays each arm once, and then in each round
+
+        arm = argmax over arms of rule(pair)
+
+    with ties broken at random. `pair` holds one arm's statistics; see `Pair`.
+
+    A class attribute with a default becomes a keyword of the constructor. The other parameters
+    are those of `Agent` and `TabularAgent`.
+
+    Examples
+    --------
+    >>> class LeastPlayed(BanditAgent):
+    ...     def rule(self, pair):
+    ...         return -pair.visits
+    >>> LeastPlayed("MlpPolicy", "OTS/Bandit5-v0", seed=0).learn(10).counts.ravel().tolist()
+    [2, 2, 2, 2, 2]
+    """
 
     def _constrain(self, problem: Problem) -> Problem:
         # Any episode is a run of rounds to a bandit agent, so the horizon is only the env's.
@@ -40,7 +59,8 @@ class BanditAgent(TabularAgent, observations="none"):
 
     def score(self, lane: Any, step: int, state: int, action: int) -> Any:
         pair = self.arm(action, lane.noise.draws[lane.noise.current[0], 0, action])
-        index = float32(self.rule(pair))
+        # Rating untried arms too saves a branch, but Python would raise at log(0).
+        index = float32(0) if INTERPRETED and not pair.shrink else float32(self.rule(pair))
         return index if pair.shrink > 0 else float32(math.inf)
 
     def arm(self, action: int, z: Any) -> Pair:

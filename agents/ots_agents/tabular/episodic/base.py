@@ -23,6 +23,7 @@ from ots_agents.tabular.counts import (
 from ots_agents.tabular.noise import Noise, advance, new_noise
 from ots_agents.tabular.pair import Outlook, Pair, describe
 from ots_gym.jit.compiled import kernel
+from ots_gym.jit.interpreted import INTERPRETED
 
 
 class Plan(NamedTuple):
@@ -37,11 +38,30 @@ class Plan(NamedTuple):
 
 
 class MDPAgent(TabularAgent):
-    """Subclass this and write `rule` to get an MDP agent that runs at compiled speed.
+    """The base class of agents that plan in the estimated model. A subclass writes `rule`.
 
-    Before each episode it plans backwards, with Q = `rule(pair)` and V = min(max Q, steps left).
-    It plays untried actions first. When steps are pooled it also plans again, with the same noise,
-    rather than repeat a pair whose visits have doubled within the episode.
+    Before each episode it works backwards from the last step:
+
+        Q(step, state, action) = rule(pair)
+        V(step, state) = min(max over actions of Q, steps left)
+
+    where `pair.mean` is the mean reward plus the mean V of the next states seen; see `Pair`. It
+    then plays untried actions first, and otherwise the action with the highest Q. When steps are
+    pooled it also plans again, with the same random draws, rather than repeat a pair whose visits
+    have doubled within the episode.
+
+    A class attribute with a default becomes a keyword of the constructor. The other parameters
+    are those of `Agent` and `TabularAgent`.
+
+    Examples
+    --------
+    >>> class Bonus(MDPAgent):
+    ...     width: float = 1.0
+    ...
+    ...     def rule(self, pair):
+    ...         return pair.mean + self.width / pair.visits**0.5
+    >>> Bonus("MlpPolicy", "FrozenLake-v1", width=0.5, seed=0).learn(100).num_timesteps
+    100
     """
 
     replans: Switch
@@ -96,7 +116,8 @@ class MDPAgent(TabularAgent):
         """Set the value of each pair of one step, from its `sweep` totals and its normal."""
         for i in range(len(q)):
             pair = describe(self.stats, outlook, i, totals[0, i], totals[1, i], z[i], q[i])
-            value = float32(self.rule(pair))
+            # Rating untried pairs too lets the loop vectorise, but Python would raise at log(0).
+            value = float32(0) if INTERPRETED and not pair.shrink else float32(self.rule(pair))
             q[i] = value if pair.shrink > 0 else float32(self.untried(pair))
 
     def recount(self, step: int, state: int) -> None:
