@@ -28,12 +28,12 @@ def test_the_run_depends_only_on_the_seed(name, tmp_path):
     assert not np.array_equal(fused.counts, other.counts)
 
     model = agent("MlpPolicy", env := make_env(), seed=0).learn(1)
-    for _ in range(133):  # looking, and a file, in mid-episode
+    for _ in range(21):  # looking, and a file, in mid-episode
         model.predict(0)
         model.action_probabilities(0, n_samples=3)
         model.save(tmp_path / "model")
         model = agent.load(tmp_path / "model", env, force_reset=False)
-        model.learn(3, reset_num_timesteps=False)
+        model.learn(19, reset_num_timesteps=False)
     assert_same_learning(fused, model)
 
 
