@@ -145,9 +145,6 @@ class TabularAgent(Agent):
         """Return whether to plan again rather than play `action`."""
         return False
 
-    def recount(self, step: int, state: int) -> None:
-        """Refresh what a kind of agent derives from the counts of a state just visited."""
-
     def update(self, lane: Any, move: Move) -> None:
         """Update tables. `stats` already counts the move."""
 

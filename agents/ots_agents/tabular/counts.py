@@ -44,7 +44,7 @@ class Counts(NamedTuple):
     totals: np.ndarray  # STEPS, EPISODES
     sums: np.ndarray  # [layer, VISITS | REWARD_SUM | REWARD_SQUARES, pair]
     estimates: np.ndarray  # float32 [layer, SHRINK | REWARD_MEAN | REWARD_VARIANCE, pair]
-    state_visits: np.ndarray  # [layer, pair], of the pair's state; see `recount_state`
+    state_visits: np.ndarray  # [layer, state]
     edges: np.ndarray  # [layer, capacity]
     n_edges: np.ndarray  # [layer]
     links: np.ndarray  # [layer, 1 + dense states, pair]: a pair's first edge, then each by state
@@ -55,7 +55,7 @@ class Counts(NamedTuple):
 
 def check_size(horizon: int, n_states: int, n_actions: int, by_step: bool) -> None:
     """Refuse a problem whose counts and plans would not fit in memory."""
-    counts, plans = 56 * (horizon if by_step else 1), 12 * horizon  # bytes for each pair
+    counts, plans = 48 * (horizon if by_step else 1), 12 * horizon  # bytes for each pair
     what = f"an agent for {horizon:,} steps, {n_states:,} states and {n_actions:,} actions"
     checks.memory(what, n_states * n_actions * (counts + plans))
 
@@ -87,7 +87,7 @@ def new_counts(
         totals=np.zeros(2, np.int64),
         sums=np.zeros((n_layers, 3, n_pairs)),
         estimates=vectors(n_layers, 3, n_pairs),
-        state_visits=np.zeros((n_layers, n_pairs)),
+        state_visits=np.zeros((n_layers, n_states)),
         edges=np.zeros((n_layers, 64), _EDGE),
         n_edges=np.zeros(n_layers, np.int64),
         links=np.zeros((n_layers, 1 + n_dense, n_pairs), np.uint32),
@@ -197,6 +197,7 @@ def record(
     stored = stored_reward(stats, reward)
     stats.totals[STEPS] += 1
     stats.sums[layer, VISITS, pair] += 1
+    stats.state_visits[layer, uint64(state)] += 1
     stats.sums[layer, REWARD_SUM, pair] += stored
     stats.sums[layer, REWARD_SQUARES, pair] += stored * stored
     estimate(stats, layer, pair)
@@ -216,19 +217,6 @@ def estimate(stats: Counts, layer: uint64, pair: uint64) -> None:
     stats.estimates[layer, SHRINK, pair] = np.sqrt(float32(share))
     stats.estimates[layer, REWARD_MEAN, pair] = mean
     stats.estimates[layer, REWARD_VARIANCE, pair] = max(variance, 0.0)
-
-
-@kernel
-def recount_state(stats: Counts, layer: uint64, state: int) -> None:
-    """Bring `state_visits` up to date for one state. Only agents that read it pay for this.
-
-    Each pair holds a copy, so that a loop over pairs runs along memory and vectorises.
-    """
-    visits = 0.0
-    for action in range(stats.n_actions):
-        visits += stats.sums[layer, VISITS, pair_of(stats, state, action)]
-    for action in range(stats.n_actions):
-        stats.state_visits[layer, pair_of(stats, state, action)] = visits
 
 
 @kernel

@@ -15,7 +15,6 @@ from ots_agents.tabular.counts import (
     count_edge,
     estimate,
     pair_of,
-    recount_state,
     with_room,
 )
 from ots_gym.jit.compiled import entry_point
@@ -54,8 +53,9 @@ def restored(empty: Counts, arrays: dict[str, np.ndarray]) -> Counts:
     for name, row in _SUMS.items():
         by_state(empty, empty.sums[:, row])[...] = arrays[name]
     empty.totals[...], empty.arrivals[...] = arrays["totals"], arrays["arrivals"]
+    empty.state_visits[...] = arrays["visits"].sum(axis=2)
     seen = np.array(arrays["transitions"], np.int64, order="C")
-    return refreshed(with_room(empty, int(np.bincount(seen[:, 0], minlength=1).max())), seen)
+    return _refreshed(with_room(empty, int(np.bincount(seen[:, 0], minlength=1).max())), seen)
 
 
 def rescaled(stats: Counts, low: float, width: float, slack: float) -> Counts:
@@ -65,10 +65,10 @@ def rescaled(stats: Counts, low: float, width: float, slack: float) -> Counts:
     visits, sums, squares = (stats.sums[layers, :, pairs] * [1, factor, factor**2]).T
     stats.sums[layers, REWARD_SQUARES, pairs] = squares + 2 * shift * sums + shift**2 * visits
     stats.sums[layers, REWARD_SUM, pairs] = sums + shift * visits
-    return refreshed(stats._replace(low=low, width=width, slack=slack))
+    return _refreshed(stats._replace(low=low, width=width, slack=slack))
 
 
-def refreshed(stats: Counts, seen: np.ndarray = _NO_TRANSITIONS) -> Counts:
+def _refreshed(stats: Counts, seen: np.ndarray = _NO_TRANSITIONS) -> Counts:
     """Add the transitions `seen`, and work out again all that follows from the sums."""
     entry_point(_refresh, stats, seen, sources=SOURCES)(stats, seen)
     return stats
@@ -82,4 +82,3 @@ def _refresh(stats: Counts, seen: np.ndarray) -> None:
         for index in range(stats.sums.shape[2]):
             if stats.sums[layer, VISITS, index] > 0:
                 estimate(stats, uint64(layer), uint64(index))
-                recount_state(stats, uint64(layer), index % stats.n_states)

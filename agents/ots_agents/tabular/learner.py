@@ -343,7 +343,7 @@ class TabularLearner:
         if done and audit.objects(self.n_steps):
             audit.stats.totals[:] = self.stats.totals
             self._audit = None
-            self._replace_counts(history.refreshed(audit.stats))
+            self._replace_counts(audit.stats)
 
 
 def _clock_error(observation: int, next_observation: int) -> ValueError:

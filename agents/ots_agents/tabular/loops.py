@@ -39,7 +39,6 @@ def observe(
     if not record(agent.stats, step, state, action, reward, next_state, ended):
         return False
     stored = stored_reward(agent.stats, reward)
-    agent.recount(step, state)
     agent.update(lane, Move(step, state, action, stored, next_state, ended))
     agent.stats.totals[EPISODES] += done
     return True

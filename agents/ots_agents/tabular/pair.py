@@ -95,6 +95,7 @@ def describe(
     ahead = total * share
     # A product vectorises, unlike a whole division. Padding passes for the last action.
     action = int64((int64(pair) + 0.5) * (1 / stats.n_states))
+    state = int64(pair) - action * stats.n_states
     return Pair(
         stats.sums[outlook.layer, VISITS, pair],
         (reward + outlook.origin) + ahead,
@@ -109,7 +110,7 @@ def describe(
         outlook.best_next,
         previous,
         stats.horizon - int64(outlook.steps_left),
-        int64(pair) - action * stats.n_states,
+        state,
         min(action, stats.n_actions - 1),
-        stats.state_visits[outlook.layer, pair],
+        stats.state_visits[outlook.layer, uint64(state)],
     )

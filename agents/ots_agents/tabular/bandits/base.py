@@ -9,7 +9,7 @@ from numpy import float32, uint64
 
 from ots_agents.api.problem import Problem
 from ots_agents.tabular.agent import TabularAgent
-from ots_agents.tabular.counts import EPISODES, STEPS
+from ots_agents.tabular.counts import EPISODES
 from ots_agents.tabular.noise import Noise, advance, new_noise
 from ots_agents.tabular.pair import Outlook, Pair, describe
 from ots_gym.jit.interpreted import INTERPRETED
@@ -68,6 +68,4 @@ class BanditAgent(TabularAgent, observations="none"):
         nothing = float32(-0.0)  # adding it compiles to no instruction
         episode = float(self.stats.totals[EPISODES] + 1)
         outlook = Outlook(uint64(0), float32(1), episode, nothing, nothing, nothing)
-        arm: Any = describe(self.stats, outlook, action, nothing, nothing, z, float32(math.inf))
-        fields = arm[:-1] + (float(self.stats.totals[STEPS]),)  # noqa: RUF005 (for numba)
-        return Pair(*fields)  # the one state's visits are all the pulls
+        return describe(self.stats, outlook, action, nothing, nothing, z, float32(math.inf))

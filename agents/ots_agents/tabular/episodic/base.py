@@ -17,7 +17,6 @@ from ots_agents.tabular.counts import (
     layer_of,
     padded,
     pair_of,
-    recount_state,
     vectors,
 )
 from ots_agents.tabular.noise import Noise, advance, new_noise
@@ -119,9 +118,6 @@ class MDPAgent(TabularAgent):
             # Rating untried pairs too lets the loop vectorise, but Python would raise at log(0).
             value = float32(0) if INTERPRETED and not pair.shrink else float32(self.rule(pair))
             q[i] = value if pair.shrink > 0 else float32(self.untried(pair))
-
-    def recount(self, step: int, state: int) -> None:
-        recount_state(self.stats, layer_of(self.stats, step), state)
 
     def is_due(self, lane: Any, step: int, state: int, action: int) -> bool:
         """Return whether an action goes first, whatever the plan says."""
