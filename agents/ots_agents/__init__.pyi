@@ -12,6 +12,7 @@ from ots_agents.experiments.results import Results as Results
 from ots_agents.tabular.agent import TabularAgent as TabularAgent
 from ots_agents.tabular.bandits.adaptive import AdaptiveOTS as AdaptiveOTS
 from ots_agents.tabular.bandits.base import BanditAgent as BanditAgent
+from ots_agents.tabular.bandits.beta import TSUCB as TSUCB
 from ots_agents.tabular.bandits.beta import BetaTS as BetaTS
 from ots_agents.tabular.bandits.beta import LazyDPTS as LazyDPTS
 from ots_agents.tabular.bandits.divergence import IMED as IMED

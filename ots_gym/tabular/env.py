@@ -11,6 +11,7 @@ import gymnasium as gym
 import numpy as np
 
 from ots_gym import checks
+from ots_gym.arrays.penalties import least_ordinary
 from ots_gym.arrays.sizes import Size, n_outcomes
 from ots_gym.jit.compiled import entry_point
 from ots_gym.tabular.mdp import TabularMDP
@@ -27,7 +28,7 @@ class Structure:
     horizon: int
     n_states: int
     stationary: bool
-    reward_range: tuple[float, float] | None  # None under Gaussian noise
+    reward_range: tuple[float, float] | None  # before Gaussian noise; None if it would mislead
     noise_scale: float | None  # the standard deviation of Gaussian noise
 
 
@@ -180,6 +181,10 @@ def _structure(mdp: TabularMDP, reward_noise: str, noise_scale: float) -> Struct
         valid = (means >= 0) & (means <= 1)
         checks.require(valid, "rewards", means, "is outside [0, 1], so it cannot be Bernoulli")
     sizes = mdp.horizon, mdp.n_states, mdp.stationary
+    if reward_noise == "bernoulli":
+        return Structure(*sizes, (0.0, 1.0), None)
+    means = np.append(means, [0.0] * bool(mdp.terminal.any()))  # steps after the end pay nothing
+    low, high = float(means.min()), float(means.max())
     if reward_noise == "gaussian":
-        return Structure(*sizes, None, noise_scale)
-    return Structure(*sizes, (min(0.0, float(means.min())), max(1.0, float(means.max()))), None)
+        return Structure(*sizes, (low, max(high, low + noise_scale)), noise_scale)
+    return Structure(*sizes, (low, high) if high > low == least_ordinary(means) else None, None)

@@ -152,8 +152,8 @@ def test_human_rendering_opens_a_window(env_id, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("rewards", "expected"), [([0.2, 0.3], (0, 1)), ([-2, 0.3], (-2, 1)), ([2, 5], (0, 5))]
+    ("rewards", "expected"), [([0.2, 0.3], (0.2, 0.3)), ([-2, 0.3], (-2, 0.3)), ([2, 5], (2, 5))]
 )
-def test_the_declared_range_covers_the_rewards_and_zero_to_one(rewards, expected):
+def test_the_declared_range_is_that_of_the_rewards(rewards, expected):
     env = own_env(TabularMDP(np.ones((1, 2, 1)), [rewards], [1], horizon=2))
     assert env.unwrapped.structure.reward_range == expected

@@ -53,7 +53,13 @@ def overridden(
 
 def check_parameters(arrays: Mapping[str, Any], own: Mapping[str, Any], exact_match: bool) -> None:
     """Refuse arrays that the agent has no place for."""
-    optional = ("audit/", "lanes/", "places", *(() if exact_match else ("tables/",)))
+    optional = (
+        "audit/",
+        "lanes/",
+        "places",
+        "rewards_seen",
+        *(() if exact_match else ("tables/",)),
+    )
     if unknown := sorted(name for name in arrays.keys() - own if not name.startswith(optional)):
         raise ValueError(f"the agent has no parameters {unknown}")
 

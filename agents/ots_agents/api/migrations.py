@@ -18,7 +18,12 @@ def _from_version_1(header: dict[str, Any], arrays: Arrays) -> None:
         "reward_range": problem["reward_range"] if problem.pop("strict_range") else None,
         "clocked": None,
     }
+    if not problem["clocked"]:  # its range was a default
+        problem["reward_range"] = header["given"]["reward_range"]
     arrays["places"] = np.array(header["cursors"])
+    if header["agent"] == "AdaptiveOTSMDP":  # estimates for a rule that has been replaced
+        for name in ("chance", "noise", "next_survey"):
+            del arrays[f"tables/{name}"]
 
 
 STEPS = (_from_version_1,)

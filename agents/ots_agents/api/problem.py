@@ -35,7 +35,7 @@ class Problem:
     n_actions: int
     clocked: bool  # whether observations are step * n_states + state
     stationary: bool | None  # None: pool steps while the data allow it
-    reward_range: tuple[float, float]
+    reward_range: tuple[float, float] | None  # None: find it from the data
     strict_range: bool  # whether a reward outside it is an error, rather than widening it
     noise_scale: float | None
 
@@ -65,7 +65,7 @@ def describe(given: Given, declared: Declared, n_observations: int, n_actions: i
         n_actions,
         clocked,
         declared.stationary if given.stationary is None else given.stationary,
-        given.reward_range or declared.reward_range or (0.0, 1.0),
+        given.reward_range or declared.reward_range,
         strict_range=given.reward_range is not None,
         noise_scale=None if given.reward_range else declared.noise_scale,
     )

@@ -48,6 +48,7 @@ class TabularAgent(Agent):
     n_episodes: Count | None = None
 
     reads_by_pair: ClassVar[bool] = False  # whether it backs up a pair at a time, not a whole step
+    finds_its_scale: ClassVar[bool] = False  # whether undeclared rewards may have any unit
     _learner: TabularLearner
 
     def __init_subclass__(cls, **capabilities: Any) -> None:

@@ -24,7 +24,8 @@ _DENSE_LIMIT = 2**23
 UNSEEN, ARRIVED, ENDED = 0, 1, 2
 STEPS, EPISODES = 0, 1
 VISITS, REWARD_SUM, REWARD_SQUARES = 0, 1, 2
-SHRINK, REWARD_MEAN, REWARD_VARIANCE = 0, 1, 2
+SHRINK, REWARD_MEAN, REWARD_VARIANCE, BRANCHED = 0, 1, 2, 3
+N_EDGES, N_UNSEEN = 0, 1
 
 # The edges of a pair form a chain, newest first.
 # A link is an edge's position plus 1, so zeros mean "none".
@@ -41,9 +42,12 @@ class Counts(NamedTuple):
     low: float  # the reward that is stored as 0
     width: float  # the difference in reward that is stored as 1
     slack: float  # how far outside [0, 1] noise may take a stored reward
+    guessed: bool  # whether the scale only spans the rewards seen so far
     totals: np.ndarray  # STEPS, EPISODES
     sums: np.ndarray  # [layer, VISITS | REWARD_SUM | REWARD_SQUARES, pair]
-    estimates: np.ndarray  # float32 [layer, SHRINK | REWARD_MEAN | REWARD_VARIANCE, pair]
+    estimates: (
+        np.ndarray
+    )  # float32 [layer, SHRINK | REWARD_MEAN | REWARD_VARIANCE | BRANCHED, pair]
     state_visits: np.ndarray  # [layer, state]
     edges: np.ndarray  # [layer, capacity]
     n_edges: np.ndarray  # [layer]
@@ -51,11 +55,13 @@ class Counts(NamedTuple):
     dense: np.ndarray  # float32 [layer, next state, pair], with no states if that is too large
     dense_rows: np.ndarray  # or float32 [layer, s * A + a, next state], to read a state at a time
     arrivals: np.ndarray  # [layer, next state]
+    unseen: np.ndarray  # [state]: whether no transition has begun or ended there, at any step
+    found: np.ndarray  # N_EDGES in all layers, N_UNSEEN states
 
 
 def check_size(horizon: int, n_states: int, n_actions: int, by_step: bool) -> None:
     """Refuse a problem whose counts and plans would not fit in memory."""
-    counts, plans = 48 * (horizon if by_step else 1), 12 * horizon  # bytes for each pair
+    counts, plans = 52 * (horizon if by_step else 1), 12 * horizon  # bytes for each pair
     what = f"an agent for {horizon:,} steps, {n_states:,} states and {n_actions:,} actions"
     checks.memory(what, n_states * n_actions * (counts + plans))
 
@@ -65,9 +71,7 @@ def new_counts(
     n_states: int,
     n_actions: int,
     pooled: bool,
-    low: float,
-    width: float,
-    slack: float,
+    scale: tuple[float, float, float, bool],
     by_pair: bool = False,
 ) -> Counts:
     """Return empty counts. `by_pair` lays the dense copy out for `sum_one`, not for `sweep`."""
@@ -81,12 +85,10 @@ def new_counts(
         n_states,
         n_actions,
         pooled,
-        low,
-        width,
-        slack,
+        *scale,
         totals=np.zeros(2, np.int64),
         sums=np.zeros((n_layers, 3, n_pairs)),
-        estimates=vectors(n_layers, 3, n_pairs),
+        estimates=vectors(n_layers, 4, n_pairs),
         state_visits=np.zeros((n_layers, n_states)),
         edges=np.zeros((n_layers, 64), _EDGE),
         n_edges=np.zeros(n_layers, np.int64),
@@ -94,6 +96,8 @@ def new_counts(
         dense=vectors(n_layers, 0 if by_pair else n_dense, n_pairs),
         dense_rows=vectors(n_layers, n_pairs, padded(n_dense, VECTOR) if by_pair else 0),
         arrivals=np.zeros((n_layers, n_states + 1), np.uint8),
+        unseen=np.arange(n_states + 1) < n_states,
+        found=np.array([0, n_states]),
     )
 
 
@@ -163,6 +167,12 @@ def value_after_the_end(stats: Counts, steps_left: int) -> float:
 
 
 @kernel
+def successes_of(stats: Counts, layer: uint64, pair: int) -> float:
+    """Return a pair's stored rewards in all, as coins would pay: from 0 to its visits."""
+    return min(max(stats.sums[layer, REWARD_SUM, pair], 0.0), stats.sums[layer, VISITS, pair])
+
+
+@kernel
 def fits(stats: Counts, reward: float) -> bool:
     """Return whether the stored scale covers `reward`."""
     return abs(stored_reward(stats, reward) - 0.5) < 0.5 + stats.slack + 1e-12
@@ -172,13 +182,6 @@ def fits(stats: Counts, reward: float) -> bool:
 def has_room(stats: Counts, step: int) -> bool:
     """Return whether a step's layer can take another edge."""
     return stats.horizon == 1 or stats.n_edges[layer_of(stats, step)] < stats.edges.shape[1]
-
-
-@kernel
-def has_one_successor(stats: Counts, layer: uint64, pair: uint64) -> bool:
-    """Return whether every transition seen from a pair has led to the same state."""
-    link = uint64(stats.links[layer, 0, pair])
-    return bool(link > 0 and stats.edges[layer, link - uint64(1)]["link"] == 0)
 
 
 @kernel
@@ -225,7 +228,7 @@ def count_edge(stats: Counts, layer: uint64, pair: uint64, state: uint64, count:
     edges, one = stats.edges[layer], uint64(1)
     link = _find(stats, layer, pair, state)
     if not link:
-        stats.n_edges[layer] += 1
+        _note_new_edge(stats, layer, pair, state)
         link = uint64(stats.n_edges[layer])
         edge = edges[link - one]
         edge.pair, edge.state, edge.link = pair, state, stats.links[layer, 0, pair]
@@ -237,6 +240,16 @@ def count_edge(stats: Counts, layer: uint64, pair: uint64, state: uint64, count:
         stats.dense[layer, state, pair] = edges[link - one].count
     elif stats.dense_rows.shape[2]:
         stats.dense_rows[layer, row_of(stats, pair), state] = edges[link - one].count
+
+
+@kernel
+def _note_new_edge(stats: Counts, layer: uint64, pair: uint64, state: uint64) -> None:
+    stats.n_edges[layer] += 1
+    stats.found[N_EDGES] += 1
+    stats.estimates[layer, BRANCHED, pair] = stats.links[layer, 0, pair] > 0
+    for end in (pair % uint64(stats.n_states), state):
+        stats.found[N_UNSEEN] -= stats.unseen[end]
+        stats.unseen[end] = False
 
 
 @kernel

@@ -14,6 +14,7 @@ from ots_agents.tabular.counts import (
     by_state,
     count_edge,
     estimate,
+    layer_of,
     pair_of,
     with_room,
 )
@@ -38,6 +39,13 @@ def mean_rewards(stats: Counts) -> np.ndarray:
     return stats.low + stats.width * sums[visits > 0] / visits[visits > 0]
 
 
+def mean_with(stats: Counts, reward: float, step: int, state: int, action: int) -> float:
+    """Return a pair's mean reward in the env's units, as it will be after one more."""
+    layer, pair = layer_of(stats, step), pair_of(stats, state, action)
+    visits, total = stats.sums[layer, [VISITS, REWARD_SUM], pair].tolist()
+    return (visits * stats.low + stats.width * total + reward) / (visits + 1)
+
+
 def export(stats: Counts) -> dict[str, np.ndarray]:
     """Return everything that `stats` has counted."""
     arrays = {name: by_state(stats, stats.sums[:, row]) for name, row in _SUMS.items()}
@@ -58,14 +66,14 @@ def restored(empty: Counts, arrays: dict[str, np.ndarray]) -> Counts:
     return _refreshed(with_room(empty, int(np.bincount(seen[:, 0], minlength=1).max())), seen)
 
 
-def rescaled(stats: Counts, low: float, width: float, slack: float) -> Counts:
+def rescaled(stats: Counts, low: float, width: float, slack: float, guessed: bool) -> Counts:
     """Move the stored rewards to a new scale, in place."""
     factor, shift = stats.width / width, (stats.low - low) / width
     layers, pairs = np.nonzero(stats.sums[:, VISITS])
     visits, sums, squares = (stats.sums[layers, :, pairs] * [1, factor, factor**2]).T
     stats.sums[layers, REWARD_SQUARES, pairs] = squares + 2 * shift * sums + shift**2 * visits
     stats.sums[layers, REWARD_SUM, pairs] = sums + shift * visits
-    return _refreshed(stats._replace(low=low, width=width, slack=slack))
+    return _refreshed(stats._replace(low=low, width=width, slack=slack, guessed=guessed))
 
 
 def _refreshed(stats: Counts, seen: np.ndarray = _NO_TRANSITIONS) -> Counts:

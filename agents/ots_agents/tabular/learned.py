@@ -12,6 +12,7 @@ from ots_agents.api.settings import annotations, limits, tables
 from ots_agents.tabular import history
 from ots_agents.tabular.counts import ENDED, Counts, new_counts
 from ots_agents.tabular.pooling import Audit
+from ots_agents.tabular.reward_range import RewardRange
 from ots_agents.tabular.scale import Scale
 from ots_gym import checks
 
@@ -20,11 +21,13 @@ _FARTHEST = 1e15  # of a mean on the stored scale, so that its square fits in fl
 _BY_LAYER = ("visits", "reward_sums", "reward_squares", "arrivals")
 
 
-def export(agent: Any, stats: Counts, audit: Audit | None) -> Arrays:
+def export(agent: Any, stats: Counts, audit: Audit | None, seen: RewardRange | None) -> Arrays:
     """Return an agent's counts and tables."""
     arrays = {"scale": np.array([stats.low, stats.width, stats.slack])}
     arrays |= {f"tables/{name}": table for name, table in tables(agent).items()}
     arrays |= {f"counts/{name}": array for name, array in history.export(stats).items()}
+    if seen is not None:
+        arrays["rewards_seen"] = seen.as_array()
     if audit is not None:
         arrays |= {f"audit/{name}": array for name, array in history.export(audit.stats).items()}
         arrays["audit/next_look"] = np.array(audit.next_look)
@@ -34,8 +37,7 @@ def export(agent: Any, stats: Counts, audit: Audit | None) -> Arrays:
 def restore(agent: Any, problem: Problem, arrays: Mapping[str, Any]) -> tuple[Counts, Audit | None]:
     """Return the counts in `arrays`, and fill the agent's tables if everything is valid."""
     low, width, slack = map(float, member(arrays, "scale", (3,), high=np.inf))
-    most_slack = 0 if agent.capabilities.bounded_rewards else np.inf
-    if not (width > 1e-300 and low < low + width < np.inf and 0 <= slack <= most_slack):
+    if not (width > 1e-300 and low < low + width < np.inf and slack >= 0):
         raise ValueError(f"scale has {low=}, {width=} and {slack=}, which this agent cannot use")
     scale, audit = Scale(low, width, slack), None
     pooled = len(member(arrays, "counts/visits", (None, problem.n_states, problem.n_actions))) == 1
@@ -56,6 +58,17 @@ def restore(agent: Any, problem: Problem, arrays: Mapping[str, Any]) -> tuple[Co
     for name, table in own.items():
         table[...] = arrays[f"tables/{name}"]
     return stats, audit
+
+
+def restore_range(arrays: Mapping[str, Any]) -> RewardRange:
+    """Return the range of undeclared rewards. Without `rewards_seen` it is that of `scale`."""
+    if "rewards_seen" not in arrays:
+        low, width, _ = map(float, member(arrays, "scale", (3,), high=np.inf))
+        return RewardRange([low, low + width])
+    numbers = member(arrays, "rewards_seen", (None,), low=-np.inf).astype(float)
+    if len(numbers) < 2 or not np.isfinite(numbers[2:]).all():
+        raise ValueError("rewards_seen must hold a flag, a stray reward and finite rewards")
+    return RewardRange(numbers[2:].tolist(), float(numbers[1]), bool(numbers[0]))
 
 
 def carried_over(old: Problem, new: Problem, arrays: Arrays) -> Arrays:
@@ -141,4 +154,4 @@ def _counts(
     require(agree, "visits", f"does not match {prefix}/transitions")
     reached = found["arrivals"][seen[:, 0], seen[:, 3]] > 0
     require(reached, "transitions", f"leads to a state that {prefix}/arrivals lacks")
-    return history.restored(new_counts(horizon, *shape[1:], pooled, *scale, by_pair), found)
+    return history.restored(new_counts(horizon, *shape[1:], pooled, scale, by_pair), found)

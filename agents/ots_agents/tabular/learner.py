@@ -1,6 +1,7 @@
 """Keeps a tabular agent's counts and lanes in order, and calls its compiled hooks."""
 
 import functools
+import itertools
 import weakref
 from collections.abc import Mapping
 from typing import Any
@@ -25,6 +26,7 @@ from ots_agents.tabular.counts import (
 from ots_agents.tabular.lanes import Cursor
 from ots_agents.tabular.pooling import Audit
 from ots_agents.tabular.program import Program
+from ots_agents.tabular.reward_range import RewardRange
 from ots_agents.tabular.scale import Scale, checked_reward, first_scale, widened_scale
 from ots_gym import TabularEnv
 from ots_gym.jit.sampling import new_rng
@@ -43,10 +45,19 @@ class TabularLearner:
         if problem.noise_scale is not None and agent.capabilities.bounded_rewards:
             name = type(agent).__name__
             raise ValueError(f"{name} needs bounded rewards, but the env's noise is Gaussian")
-        self.problem, self._noise_as_unit = problem, agent.capabilities.observations == "none"
+        self.problem, is_bandit = problem, agent.capabilities.observations == "none"
+        self._noise_as_unit = is_bandit and not agent.finds_its_scale
+        self._range: RewardRange | None = None
+        self._may_stray = not (problem.noise_scale or problem.strict_range)
+        if self._may_stray and problem.reward_range is None:
+            self._range = (
+                RewardRange([], exploring=True)
+                if agent.finds_its_scale
+                else RewardRange([0.0, 1.0])
+            )
         self.follow(agent)
         scale, pooled = first_scale(problem, self._noise_as_unit), problem.stationary is not False
-        self._use(new_counts(*sizes, pooled, *scale, agent.reads_by_pair))
+        self._use(new_counts(*sizes, pooled, scale, agent.reads_by_pair))
         self._audit: Audit | None = self._new_audit()
         self._greedy: tuple[int, np.ndarray] | None = None  # after how many steps, and the policy
         agent.setup()
@@ -96,7 +107,9 @@ class TabularLearner:
         self._locate(cursor := self.cursors[lane], observation)
         program, fresh = self.program, cursor.step == 0 or not cursor.planned
         cursor.planned = True
-        return program.act(program.seen_from(cursor), cursor.lane, cursor.step, cursor.state, fresh)
+        step, state = cursor.step, cursor.state
+        action = program.act(program.seen_from(cursor), cursor.lane, step, state, fresh)
+        return action if self._audit is None else self._audit.spot_check(step, state, action)
 
     def observe(
         self,
@@ -117,11 +130,17 @@ class TabularLearner:
             ended = terminated and not is_last
             if next_step != step + 1 and not (terminated or is_last):
                 raise _clock_error(observation, next_observation)
-        else:
-            next_state, ended = problem.n_states if terminated else next_observation, terminated
+        else:  # nor does it here, if episodes have gone on from that state
+            ended = terminated and not (is_last and self._has_left(next_observation))
+            next_state = problem.n_states if ended else next_observation
         if problem.strict_range:
             reward = checked_reward(problem, reward)
         state = cursor.state
+        if (seen := self._range) is not None:
+            if not seen.usual[0] <= reward <= seen.usual[1] and reward not in seen.marks:
+                self._see(seen, checked_reward(problem, reward), step, state, action)
+            if ended and not is_last and not seen.marks[0] <= 0 <= seen.high:
+                self._see(seen, 0.0)  # the steps not taken pay 0
         while not (program := self.program).observe(
             program.seen_from(cursor),
             cursor.lane,
@@ -133,11 +152,17 @@ class TabularLearner:
             ended,
             done,
         ):
+            if self._may_stray and seen is None and not fits(self.stats, reward):
+                low, width = self.stats.low, self.stats.width  # the declared range was wrong
+                self._range = seen = RewardRange([low, low + width])
+                self._see(seen, checked_reward(problem, reward), step, state, action)
             self._make_room(reward, ended and not is_last)
         if done:
             cursor.restart()
         else:
             cursor.step, cursor.state = step + 1, next_state
+        if done and seen is not None and seen.exploring and seen.has_explored(self.stats):
+            self._rescale(seen.scale())
         if self._audit is not None:
             self._check_pooling(self._audit, (step, state, action, reward, next_state, ended), done)
 
@@ -164,8 +189,12 @@ class TabularLearner:
             and (problem.horizon, problem.n_states)
             == (env.structure.horizon, env.structure.n_states)
             and self._audit is None
+            and (self._range is None or problem.reward_range is not None)
             # Under a declared range, the stored scale must be what catches a stray reward.
-            and (not problem.strict_range or self.stats.width == np.ptp(problem.reward_range))
+            and (
+                not problem.strict_range
+                or self.stats.width == np.ptp(problem.reward_range or (0, 1))
+            )
         )
 
     def run_fused(self, env: Any, n_steps: int, last_episode: int) -> None:
@@ -197,13 +226,20 @@ class TabularLearner:
             places, state = list(zip(steps, observations, strict=True)), (np.array(steps) + 1,)
         if deterministic:
             return list(map(self.greedy_policy().item, places)), state
-        return list(map(self._explore, self._cursors_for(len(places), PREDICTING), places)), state
+        # A bandit's batch is one stream of decisions, so that each can allow for the others.
+        cursors = self._cursors_for(1 if self.problem.horizon == 1 else len(places), PREDICTING)
+        return list(map(self._explore, itertools.cycle(cursors), places)), state
 
     def count_choices(self, observation: int, step: int, n_samples: int) -> np.ndarray:
         program, cursor = self.program, self._new_cursor(INSPECTING, 0)
         place = self._place(observation, step)
         draw = functools.partial(program.act, program.seen_from(cursor), cursor.lane, *place)
-        return np.bincount([draw(True) for _ in range(n_samples)], None, self.problem.n_actions)
+        choices = np.zeros(self.problem.n_actions)
+        for _ in range(n_samples):
+            choices[draw(True)] += 1
+            for name, array in cursor.own.items():  # no draw may remember another
+                array[...] = getattr(program.agent, name)
+        return choices
 
     def greedy_policy(self) -> np.ndarray:
         """Return the best tried action [H, S] in the model that the agent shows."""
@@ -217,11 +253,14 @@ class TabularLearner:
     # Saving
 
     def learned(self) -> Arrays:
-        return learned.export(self._agent(), self.stats, self._audit)
+        return learned.export(self._agent(), self.stats, self._audit, self._range)
 
     def set_learned(self, arrays: Mapping[str, np.ndarray]) -> None:
+        follows = self._range or (self._may_stray and "rewards_seen" in arrays)
+        seen = learned.restore_range(arrays) if follows else None
         stats, self._audit = learned.restore(self._agent(), self.problem, arrays)
-        self._replace_counts(stats)
+        self._range = seen
+        self._replace_counts(stats._replace(guessed=seen is not None and not seen.are_coins))
 
     def progress(self) -> Arrays:
         return lanes.export(self.cursors)
@@ -323,8 +362,18 @@ class TabularLearner:
             if not fits(self.stats, reward):
                 self._rescale(widened_scale(self.stats, float(reward), self._noise_as_unit))
 
+    def _see(self, seen: RewardRange, reward: float, *place: int) -> None:
+        """Fit the scale to a reward that is about to be counted, at a step, state and action."""
+        seen.see(reward, history.mean_with(self.stats, reward, *place) if place else reward)
+        self._rescale(seen.scale())
+
+    def _has_left(self, state: int) -> bool:
+        return self.problem.horizon > 1 and bool(self.stats.state_visits[:, state].any())
+
     def _rescale(self, scale: Scale) -> None:
         old = self.stats
+        if scale == (old.low, old.width, old.slack, old.guessed):
+            return
         if self._audit is not None:
             self._audit.stats = history.rescaled(self._audit.stats, *scale)
         self._replace_counts(history.rescaled(old, *scale))
@@ -334,13 +383,13 @@ class TabularLearner:
         stats = self.stats
         if self.problem.stationary is not None or stats.horizon == 1 or not stats.pooled:
             return None
-        scale = stats.low, stats.width, stats.slack
-        return Audit(new_counts(*stats[:3], False, *scale, self._agent().reads_by_pair))
+        scale = stats.low, stats.width, stats.slack, stats.guessed
+        return Audit(new_counts(*stats[:3], False, scale, self._agent().reads_by_pair))
 
     def _check_pooling(self, audit: Audit, transition: tuple[Any, ...], done: bool) -> None:
         while not audit.record(audit.stats, *transition):
             audit.stats = with_room(audit.stats)
-        if done and audit.objects(self.n_steps):
+        if done and audit.objects(self.n_steps, self.n_episodes):
             audit.stats.totals[:] = self.stats.totals
             self._audit = None
             self._replace_counts(audit.stats)

@@ -12,7 +12,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32, uint64
 
-from ots_agents.tabular.counts import REWARD_SUM, VECTOR, VISITS, Counts, padded, vectors
+from ots_agents.tabular.counts import (
+    REWARD_MEAN,
+    REWARD_SQUARES,
+    REWARD_VARIANCE,
+    VECTOR,
+    VISITS,
+    Counts,
+    padded,
+    successes_of,
+    vectors,
+)
 from ots_agents.tabular.gamma import PADDING, fill_gamma, unit_float
 from ots_gym import checks
 from ots_gym.jit.compiled import kernel
@@ -56,6 +66,44 @@ def new_models(stats: Counts, n_models: int, prior_mass: float, spread: bool) ->
 
 
 @kernel
+def reward_posterior(
+    stats: Counts, layer: uint64, pair: int, weight: float, prior_failures: float
+) -> tuple[float, float]:
+    """Return the two shapes of a reward's Beta.
+
+    A reward r counts as r successes and 1 - r failures. Rewards that are steadier than a coin's
+    count for more, up to n times at n visits. For rewards of 0 and 1 it is the usual posterior.
+    """
+    visits, successes = stats.sums[layer, VISITS, pair], successes_of(stats, layer, pair)
+    failures = visits - successes
+    of_a_coin = successes * failures
+    scatter = visits * stats.sums[layer, REWARD_SQUARES, pair] - successes * successes
+    if scatter < of_a_coin:
+        weight *= of_a_coin / max(scatter, of_a_coin / visits)
+    return 1 + weight * successes, prior_failures + weight * failures
+
+
+@kernel
+def penalty_of(stats: Counts, layer: uint64, pair: int) -> float32:
+    """Return how far a pair's mean reward lies below 0, where no Beta can follow it."""
+    return min(stats.estimates[layer, REWARD_MEAN, pair], float32(0))
+
+
+@kernel
+def failures_expected(stats: Counts, layer: uint64) -> float:
+    """Return the prior's second shape: 1, or less, so that its mean reaches any steady reward.
+
+    Where most steps pay nearly the top reward, a uniform prior would keep new actions untried.
+    """
+    steady = float32(0.5)
+    for pair in range(stats.sums.shape[2]):
+        mean = stats.estimates[layer, REWARD_MEAN, pair]
+        if steady < mean < 1 and stats.estimates[layer, REWARD_VARIANCE, pair] < 1e-9:
+            steady = mean
+    return float((1 - steady) / steady)
+
+
+@kernel
 def draw_models(
     models: Models, stats: Counts, layer: uint64, weight: float, moves: bool, rng: np.ndarray
 ) -> None:
@@ -63,13 +111,13 @@ def draw_models(
     n_pairs, n_edges = stats.sums.shape[2], stats.n_edges[layer] * moves
     size = padded(_EDGES * n_pairs + n_edges, 2 * VECTOR)
     shapes, edges = models.shapes[:size], stats.edges[layer]
+    prior_failures = failures_expected(stats, layer)
     for model in range(len(models.gammas)):
         shapes[_EDGES * n_pairs + n_edges :] = PADDING
         for pair in range(n_pairs):
-            successes = stats.sums[layer, REWARD_SUM, pair]
-            failures = stats.sums[layer, VISITS, pair] - successes
-            shapes[uint64(_SUCCESS * n_pairs + pair)] = 1 + weight * successes
-            shapes[uint64(_FAILURE * n_pairs + pair)] = 1 + weight * failures
+            successes, failures = reward_posterior(stats, layer, pair, weight, prior_failures)
+            shapes[uint64(_SUCCESS * n_pairs + pair)] = successes
+            shapes[uint64(_FAILURE * n_pairs + pair)] = failures
             shapes[uint64(_PRIOR * n_pairs + pair)] = models.prior_mass
         for edge in range(n_edges):
             shapes[uint64(_EDGES * n_pairs + edge)] = weight * edges[edge].count
@@ -139,4 +187,5 @@ def back_up(
         for pair in range(n_pairs):
             success = gammas[uint64(_SUCCESS * n_pairs + pair)]
             reward = success / (success + gammas[uint64(_FAILURE * n_pairs + pair)])
+            reward += penalty_of(stats, layer, pair)
             values[pair] = reward + values[pair] / models.masses[model, pair]

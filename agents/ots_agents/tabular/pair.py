@@ -81,6 +81,7 @@ class Outlook(NamedTuple):
     origin: float32
     worst_next: float32
     best_next: float32
+    least_visits: float32  # see `retries`
 
 
 @kernel

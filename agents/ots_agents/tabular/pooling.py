@@ -1,12 +1,16 @@
 """Whether the steps of an episode share their dynamics, judged from the data."""
 
+from pathlib import Path
+
 import numpy as np
 
-from ots_agents.tabular.counts import REWARD_SQUARES, REWARD_SUM, VISITS, Counts, record
+from ots_agents.tabular.counts import REWARD_SQUARES, REWARD_SUM, VISITS, Counts, pair_of, record
 from ots_agents.tabular.history import SOURCES, transitions
 from ots_gym.jit.compiled import entry_point
 
 _FALSE_ALARM = 1e-5  # at most this chance, at each look
+_BUSY = 20  # a state's visits at one step, for each pair and step, before that step is checked
+_SOURCES = (*SOURCES, Path(__file__))
 
 
 class Audit:
@@ -15,16 +19,48 @@ class Audit:
     def __init__(self, stats: Counts, next_look: int = 32) -> None:
         self.stats, self.next_look = stats, next_look
         self.record = entry_point(record, stats, 0, 0, 0, 0.0, 0, True, sources=SOURCES)
+        self._spot_check = entry_point(_spot_check, stats, 0, 0, 0, 1.0, sources=_SOURCES)
+        self._busy = _BUSY * stats.horizon * stats.n_states * stats.n_actions
 
     def __reduce__(self) -> tuple[type, tuple[Counts, int]]:
         return Audit, (self.stats, self.next_look)
 
-    def objects(self, n_steps: int) -> bool:
-        """Return whether the steps differ. It looks only when the data have grown by a fifth."""
+    def objects(self, n_steps: int, n_episodes: int) -> bool:
+        """Return whether to keep the steps apart. It looks when the data have grown by a fifth.
+
+        Every pair must then be tried anew at every step, at a cost of up to an episode each. So
+        it waits until staying pooled may have cost as much.
+        """
         if n_steps < self.next_look:
             return False
         self.next_look = n_steps + n_steps // 5
-        return steps_differ(self.stats)
+        tried = self.stats.sums[:, VISITS] > 0
+        n_to_try = len(tried) * np.count_nonzero(tried.any(axis=0)) - np.count_nonzero(tried)
+        return bool(n_to_try <= n_episodes) and steps_differ(self.stats)
+
+    def spot_check(self, step: int, state: int, action: int) -> int:
+        """Return `action`, or one that should be tried at this step, in case it differs here.
+
+        That is one which a busy step has hardly seen, or which has paid more here than elsewhere.
+        """
+        if (traffic := self.stats.state_visits.item(step, state)) < self._busy:
+            return action
+        return self._spot_check(self.stats, step, state, action, traffic / self._busy)
+
+
+def _spot_check(stats: Counts, step: int, state: int, planned: int, traffic: float) -> int:
+    usual = stats.sums[step, :, pair_of(stats, state, planned)]
+    for action in range(stats.n_actions):
+        sums = stats.sums[:, :, pair_of(stats, state, action)]
+        visits, paid = sums[step, VISITS], sums[step, REWARD_SUM]
+        if 4.0**visits <= traffic:
+            return action
+        if paid * usual[VISITS] > usual[REWARD_SUM] * visits:
+            mean = sum(sums[:, REWARD_SUM]) / sum(sums[:, VISITS])
+            variance = sum(sums[:, REWARD_SQUARES]) / sum(sums[:, VISITS]) - mean * mean
+            if paid - visits * mean > 2 * (visits * max(variance, 1e-9)) ** 0.5:
+                return action
+    return planned
 
 
 def steps_differ(stats: Counts) -> bool:

@@ -56,11 +56,16 @@ class Program:
         values = (getattr(agent, name) for name in snapshot._fields)
         self.agent = snapshot(*(0 if value is None else value for value in values))
         self._lane = lane
+        self._last_view: tuple[Any, Any] = None, None
         self._run_fused: Callable[..., Any] | None = None
 
     def seen_from(self, cursor: Cursor) -> Any:
         """Return the snapshot, with a lane's own copies of the `PerLane` attributes."""
-        return self.agent._replace(**cursor.own) if cursor.own else self.agent
+        if not cursor.own:
+            return self.agent
+        if cursor is not self._last_view[0]:
+            self._last_view = cursor, self.agent._replace(**cursor.own)
+        return self._last_view[1]
 
     @functools.cached_property
     def act(self) -> Callable[..., int]:

@@ -13,11 +13,12 @@ class Scale(NamedTuple):
     low: float
     width: float
     slack: float
+    guessed: bool = False  # whether it only spans the rewards seen so far
 
 
 def first_scale(problem: Problem, noise_as_unit: bool) -> Scale:
     """Return the scale to start with. Bandit formulas are published for noise of variance 1."""
-    (low, high), noise = problem.reward_range, problem.noise_scale
+    (low, high), noise = problem.reward_range or (0.0, 1.0), problem.noise_scale
     if noise is None:
         return Scale(low, high - low, 0.0)
     if noise_as_unit:
@@ -32,16 +33,21 @@ def widened_scale(stats: Counts, reward: float, noise_as_unit: bool) -> Scale:
         return Scale(reward if stats.totals[STEPS] == 0 else stats.low, stats.width, math.inf)
     margin = stats.slack * stats.width
     low, high = min(stats.low, reward + margin), max(stats.low + stats.width, reward - margin)
+    return Scale(low, checked_width(low, high, reward), margin / (high - low))
+
+
+def checked_width(low: float, high: float, reward: float) -> float:
+    """Return the width of a range that has widened to take in `reward`."""
     if not math.isfinite(high - low):
         raise ValueError(f"reward {reward} is too far from the others for floating point")
-    return Scale(low, high - low, margin / (high - low))
+    return high - low
 
 
 def checked_reward(problem: Problem, reward: float) -> float:
     """Return a finite reward that is within the range, if the range is strict."""
     if not math.isfinite(reward):
         raise ValueError(f"reward must be a finite number, got {reward}")
-    low, high = problem.reward_range
+    low, high = problem.reward_range or (0.0, 1.0)
     if not problem.strict_range or low <= reward <= high:
         return reward
     nearest = min(max(reward, low), high)

@@ -9,10 +9,13 @@ from numpy import float32, uint64
 
 from ots_agents.api.problem import Problem
 from ots_agents.tabular.agent import TabularAgent
-from ots_agents.tabular.counts import EPISODES
+from ots_agents.tabular.counts import EPISODES, Counts
 from ots_agents.tabular.noise import Noise, advance, new_noise
 from ots_agents.tabular.pair import Outlook, Pair, describe
+from ots_gym.jit.compiled import kernel
 from ots_gym.jit.interpreted import INTERPRETED
+
+_NOTHING = float32(-0.0)  # adding it compiles to no instruction
 
 
 class NoisyLane(NamedTuple):
@@ -65,7 +68,12 @@ class BanditAgent(TabularAgent, observations="none"):
 
     def arm(self, action: int, z: Any) -> Pair:
         """Return the statistics of an arm."""
-        nothing = float32(-0.0)  # adding it compiles to no instruction
-        episode = float(self.stats.totals[EPISODES] + 1)
-        outlook = Outlook(uint64(0), float32(1), episode, nothing, nothing, nothing)
-        return describe(self.stats, outlook, action, nothing, nothing, z, float32(math.inf))
+        outlook = round_outlook(self.stats)
+        return describe(self.stats, outlook, action, _NOTHING, _NOTHING, z, float32(math.inf))
+
+
+@kernel
+def round_outlook(stats: Counts) -> Outlook:
+    """Describe a round as the last step of an episode."""
+    episode = float(stats.totals[EPISODES] + 1)
+    return Outlook(uint64(0), float32(1), episode, _NOTHING, _NOTHING, _NOTHING, _NOTHING)

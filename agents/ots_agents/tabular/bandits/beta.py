@@ -8,7 +8,7 @@ from numpy import float32, uint64
 
 from ots_agents.api.settings import Positive, Table, Tally
 from ots_agents.tabular.bandits.base import BanditAgent
-from ots_agents.tabular.counts import REWARD_SUM, STEPS, VISITS, Counts, vectors
+from ots_agents.tabular.counts import REWARD_SUM, STEPS, VISITS, Counts, successes_of, vectors
 from ots_agents.tabular.gamma import normals_to_gammas
 from ots_agents.tabular.hooks import Move
 from ots_agents.tabular.noise import Noise, advance, new_noise
@@ -28,7 +28,7 @@ class BetaAgent(BanditAgent, bounded_rewards=True):
 
     def evidence(self, action: int) -> tuple[Any, Any]:
         """Return an arm's successes and failures. A reward r counts as r and 1 - r of each."""
-        successes = self.stats.sums[0, REWARD_SUM, action]
+        successes = successes_of(self.stats, uint64(0), action)
         return successes, self.stats.sums[0, VISITS, action] - successes
 
     def new_lane(self, rng: np.ndarray) -> Any:
@@ -87,6 +87,47 @@ class BetaTS(BetaAgent, with_states="PSRL"):
             return self.sample(lane, action)
         successes, failures = self.evidence(action)
         return max(self.sample(lane, action), float32((1 + successes) / (1 + failures)))
+
+
+class TSUCB(BetaAgent, with_states="PSRL"):
+    """TS-UCB: play the arm that is fewest standard errors below a guess at the best mean.
+
+        f = the highest of one draw from Beta(1 + successes, 1 + failures) for each arm
+        arm = argmin over arms of sqrt(n) * (f - mean)
+
+    `mean` averages an arm's n rewards, scaled to [0, 1]. Each arm is played once first. The paper
+    may average f over several draws; this takes one. It has not been checked against the paper.
+
+    It takes the arguments of `Agent`, such as `env` and `seed`, and these settings.
+
+    Parameters
+    ----------
+    n_episodes : int or None, default None
+        The run's length. This rule does not use it.
+
+    References
+    ----------
+    Baek and Farias (2023), "TS-UCB: Improving on Thompson Sampling With Little to No Additional
+    Computation".
+
+    Examples
+    --------
+    >>> import gymnasium as gym
+    >>> from ots_agents import TSUCB
+    >>> env = gym.make("OTS/BernoulliBandit-v0", means=[0.2, 0.8])
+    >>> TSUCB("MlpPolicy", env, seed=0).learn(1000).counts.argmax().item()
+    1
+    """
+
+    def plan(self, lane: Any, step: int) -> None:
+        odds = float32(0)
+        for action in range(self.stats.n_actions):
+            odds = max(odds, self.sample(lane, action))
+        lane.shapes[0] = odds / (1 + odds)  # the draw has used the shapes up
+
+    def score(self, lane: Any, step: int, state: int, action: int) -> Any:
+        arm = self.arm(action, float32(0))
+        return (arm.mean - lane.shapes[0]) / arm.shrink if arm.shrink > 0 else float32(math.inf)
 
 
 class LazyDPTS(BetaAgent, private=True):

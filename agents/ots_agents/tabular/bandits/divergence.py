@@ -38,6 +38,11 @@ def kl_upper_bound(p: float, budget: float) -> float:
     return q
 
 
+@kernel
+def _as_chance(mean: Any) -> Any:
+    return min(max(np.float64(mean), 0.0), 1.0)  # a penalty lies below 0
+
+
 class LeaderLane(NamedTuple):
     """A lane that notes the mean to measure this round's arms against."""
 
@@ -85,7 +90,7 @@ class KLUCB(BanditAgent, bounded_rewards=True, with_states="UCBVI"):
         arm, best = self.arm(action, 0.0), lane.best_mean[0]
         if arm.visits == 0:
             return math.inf
-        mean, budget = np.float64(arm.mean), math.log(arm.episode) / arm.visits
+        mean, budget = _as_chance(arm.mean), math.log(arm.episode) / arm.visits
         if mean < best and kl(mean, best) > budget:  # beaten already, so its q is not needed
             return -math.inf
         bound = kl_upper_bound(mean, budget)
@@ -128,11 +133,12 @@ class IMED(BanditAgent, bounded_rewards=True):
         return LeaderLane(rng, np.zeros(1))
 
     def draw(self, lane: Any) -> None:
-        lane.best_mean[0] = max(self.stats.estimates[0, REWARD_MEAN])
+        lane.best_mean[0] = _as_chance(max(self.stats.estimates[0, REWARD_MEAN]))
 
     def score(self, lane: Any, step: int, state: int, action: int) -> Any:
         arm, best = self.arm(action, 0.0), lane.best_mean[0]
         if arm.visits == 0:
             return math.inf
-        divergence = kl(np.float64(arm.mean), best) if arm.mean < best else 0.0
+        mean = _as_chance(arm.mean)
+        divergence = kl(mean, best) if mean < best else 0.0
         return -arm.visits * divergence - math.log(arm.visits)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ots_agents.api.settings import Scratch, checked_settings
 from ots_agents.tabular.bandits.base import BanditAgent
-from ots_agents.tabular.counts import REWARD_SUM, VISITS
+from ots_agents.tabular.counts import VISITS, successes_of
 from ots_agents.tabular.hooks import Move
 from ots_gym import checks
 from ots_gym.jit.compiled import entry_point, kernel
@@ -73,10 +73,8 @@ class Gittins(BanditAgent, bounded_rewards=True):
 
     def refresh(self, action: int) -> None:
         """Look up an arm's index."""
-        pulls, successes = (
-            self.stats.sums[0, VISITS, action],
-            self.stats.sums[0, REWARD_SUM, action],
-        )
+        pulls = self.stats.sums[0, VISITS, action]
+        successes = successes_of(self.stats, np.uint64(0), action)
         self.indices[action] = _look_up(self.table, self.gamma, int(pulls), successes)
 
 

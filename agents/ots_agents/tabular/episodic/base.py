@@ -21,6 +21,7 @@ from ots_agents.tabular.counts import (
 )
 from ots_agents.tabular.noise import Noise, advance, new_noise
 from ots_agents.tabular.pair import Outlook, Pair, describe
+from ots_agents.tabular.retries import counts_as_untried, is_unproven, least_visits
 from ots_gym.jit.compiled import kernel
 from ots_gym.jit.interpreted import INTERPRETED
 
@@ -66,9 +67,11 @@ class MDPAgent(TabularAgent):
     replans: Switch
     untried_first: Switch
     capped: Switch
+    retries: Switch
 
     def setup(self) -> None:
         self.replans = self.untried_first = self.capped = True
+        self.retries = False
 
     def rule(self, pair: Pair) -> Any:
         """Return the value of a pair that has been tried."""
@@ -99,13 +102,14 @@ class MDPAgent(TabularAgent):
         for pair in range(len(lane.visits)):
             lane.visits[pair] = stats.sums[0, VISITS, pair]
         clear(lane.totals)
+        least = least_visits(stats) if self.retries else float32(0)
         for after in range(stats.horizon - step):
             layer, ahead = layer_of(stats, stats.horizon - 1 - after), lane.values[after]
             worst = best = float32(0)
             if after:
                 worst, best = settle(stats, layer, ahead, after)
                 sweep(stats, layer, ahead, origin, lane.totals)
-            outlook = Outlook(layer, float32(after + 1), episode, origin, worst, best)
+            outlook = Outlook(layer, float32(after + 1), episode, origin, worst, best, least)
             z = lane.noise.draws[lane.noise.current[0], layer]
             self.rate(outlook, lane.totals, z, lane.q[after])
             maximise(self, lane.q[after], lane.values[after + 1], outlook.steps_left)
@@ -117,11 +121,15 @@ class MDPAgent(TabularAgent):
             pair = describe(self.stats, outlook, i, totals[0, i], totals[1, i], z[i], q[i])
             # Rating untried pairs too lets the loop vectorise, but Python would raise at log(0).
             value = float32(0) if INTERPRETED and not pair.shrink else float32(self.rule(pair))
-            q[i] = value if pair.shrink > 0 else float32(self.untried(pair))
+            is_new = counts_as_untried(self.stats, outlook, i) if self.retries else pair.shrink == 0
+            q[i] = float32(self.untried(pair)) if is_new else value
 
     def is_due(self, lane: Any, step: int, state: int, action: int) -> bool:
         """Return whether an action goes first, whatever the plan says."""
         layer, pair = layer_of(self.stats, step), pair_of(self.stats, state, action)
+        least = least_visits(self.stats) if self.retries else float32(0)
+        if least and is_unproven(self.stats, layer, pair, least):
+            return True
         return self.untried_first & (self.stats.estimates[layer, SHRINK, pair] == 0)
 
     def score(self, lane: Any, step: int, state: int, action: int) -> Any:

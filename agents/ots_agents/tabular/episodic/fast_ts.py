@@ -15,6 +15,7 @@ from ots_agents.tabular.episodic.thompson import TSMDP
 from ots_agents.tabular.hooks import Move
 from ots_agents.tabular.noise import Noise, advance, new_noise
 from ots_agents.tabular.pair import Outlook, Pair, describe
+from ots_agents.tabular.retries import counts_as_untried, least_visits
 
 
 class Lookahead(NamedTuple):
@@ -122,7 +123,10 @@ class FastTS(TSMDP):
         layer, steps_left = layer_of(stats, step), float32(stats.horizon - step)
         after, zero = stats.horizon - step - 1, float32(0)
         worst, best = settle(stats, layer, ahead, after) if after else (zero, zero)
-        outlook = Outlook(layer, steps_left, float(stats.totals[EPISODES] + 1), best, worst, best)
+        episode, least = float(stats.totals[EPISODES] + 1), least_visits(stats)
+        outlook = Outlook(
+            layer, steps_left, episode, best, worst, best, least if self.retries else zero
+        )
         advance(lane.noise, lane.rng)
         for action in range(stats.n_actions):
             index, z = (
@@ -132,6 +136,7 @@ class FastTS(TSMDP):
             total, squares = sum_one(stats, layer, index, ahead, best) if after else (zero, zero)
             z *= steps_left if self.theory else float32(1)
             pair = describe(stats, outlook, index, total, squares, z, float32(math.inf))
-            lane.q[action] = self.rule(pair) if pair.shrink > 0 else self.untried(pair)
-            lane.ranks[action] = lane.q[action] if pair.shrink > 0 else math.inf
+            is_new = counts_as_untried(stats, outlook, index)
+            lane.q[action] = self.untried(pair) if is_new else self.rule(pair)
+            lane.ranks[action] = math.inf if is_new else lane.q[action]
         lane.place[0] = 1 + step * stats.n_states + state

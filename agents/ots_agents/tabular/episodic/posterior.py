@@ -4,13 +4,21 @@ import math
 from typing import Any, Literal
 
 import numpy as np
-from numpy import float32
+from numpy import float32, uint64
 
 from ots_agents.api.settings import Constants, Count, NonNegative, Positive, Probability
-from ots_agents.tabular.backups import settle
-from ots_agents.tabular.counts import layer_of
+from ots_agents.tabular.backups import settle, sweep
+from ots_agents.tabular.counts import VISITS, layer_of
 from ots_agents.tabular.episodic.base import MDPAgent, maximise
-from ots_agents.tabular.models import Models, back_up, draw_models, new_models
+from ots_agents.tabular.models import (
+    Models,
+    back_up,
+    draw_models,
+    failures_expected,
+    new_models,
+    penalty_of,
+    reward_posterior,
+)
 
 
 class PosteriorAgent(MDPAgent, bounded_rewards=True):
@@ -45,7 +53,11 @@ class PosteriorAgent(MDPAgent, bounded_rewards=True):
                 )
             back_up(models, stats, layer, ahead, float32(self.top_reward * after), after > 0)
             self.select(lane.q[after])
+            self.raise_values(lane, layer, after)
             maximise(self, lane.q[after], lane.values[after + 1], float32(after + 1))
+
+    def raise_values(self, lane: Any, layer: uint64, after: int) -> None:
+        """Adjust the values of the step that has `after` more to follow."""
 
     def select(self, q: np.ndarray) -> None:
         """Set `q` to each pair's value of rank `rank`, by as many passes of a bubble sort."""
@@ -78,6 +90,9 @@ class PSRL(PosteriorAgent):
         Multiplies the width of the posterior, by dividing all counts by its square.
     constants : "practical" or "theory", default "practical"
         Both are the same, since the rule has no constants to shrink.
+    optimistic : bool, default False
+        Raises each drawn Q to its posterior mean: O-TS with drawn transitions, as section 6.2 of
+        Zhang (2023) suggests.
     prior : float or None, default None
         The Dirichlet weight of each next state. If None, it is 1 / S for S states.
     n_episodes : int or None, default None
@@ -100,11 +115,26 @@ class PSRL(PosteriorAgent):
 
     constants: Constants = "practical"  # type: ignore[assignment]
     prior: Positive | None = None
+    optimistic: bool = False
 
     def prepare(self) -> None:
         self.models = new_models(
             self.stats, 1, (self.prior or 0) * self.stats.n_states or 1.0, True
         )
+
+    def raise_values(self, lane: Any, layer: uint64, after: int) -> None:
+        if not self.optimistic:
+            return
+        stats, ahead, q, weight = self.stats, lane.values[after], lane.q[after], self.scale**-2
+        mass, prior_failures = self.models.prior_mass, failures_expected(stats, layer)
+        by_prior = mass * sum(ahead[: stats.n_states]) / stats.n_states
+        sweep(stats, layer, ahead, float32(0), lane.totals)
+        for pair in range(len(q)):
+            successes, failures = reward_posterior(stats, layer, pair, weight, prior_failures)
+            by_data, visits = weight * lane.totals[0, pair], stats.sums[layer, VISITS, pair]
+            mean_ahead = (by_prior + by_data) / (mass + weight * visits)
+            reward = successes / (successes + failures) + penalty_of(stats, layer, pair)
+            q[pair] = max(q[pair], reward + mean_ahead)
 
 
 class SOSOPSRL(PosteriorAgent):

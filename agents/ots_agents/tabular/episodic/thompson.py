@@ -77,7 +77,7 @@ class TSMDP(MDPAgent):
     def setup(self) -> None:
         super().setup()
         self.theory = self.constants == "theory"
-        self.replans = not self.theory
+        self.replans = self.retries = not self.theory
         sigma = self.theory_sigma() if self.theory else self._practical_sigma
         self.sigma, self.capped = float32(self.scale * sigma), not self.theory
 

@@ -1,0 +1,15 @@
+"""Rewards so low that they only forbid an action, such as -1e9 among zeros and ones."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+FAR = 1e5  # on a wider scale, float32 would leave the other rewards under a hundred levels
+
+
+def least_ordinary(rewards: ArrayLike) -> float:
+    """Return the least reward, but for those that lie FAR further below the top than the rest."""
+    values = np.unique(rewards)
+    values = values[values < values[-1] - 1e-6 * abs(values[-1])]  # the rest is rounding
+    depths = np.max(rewards) - values
+    jumps = np.flatnonzero(depths[:-1] / FAR > depths[1:])
+    return float(values[jumps[0] + 1] if len(jumps) else np.min(rewards))
