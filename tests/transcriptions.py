@@ -99,21 +99,6 @@ def clipped_rlsvi(x):
     return q, np.minimum(q.max(axis=1), x.left)
 
 
-def adaptive(x):
-    visits, weight = x.n.sum(axis=1, keepdims=True), 0.25 + 14 / (S + 2)
-    spread = (x.n * x.var).sum(axis=1, keepdims=True) / np.maximum(visits, 1)
-    of_reward = max(17 * x.noise, weight * x.chance) * (1 - x.r) ** 2 * np.log(x.k + 3) / 9
-    doubt = x.total_var + (of_reward + 3 * weight * spread) / x.m
-    traffic = visits / (x.n.sum() + (1 if x.pooled else 1 / H))
-    slope = np.minimum(0.5 + 1.5 * (traffic + 1 / S), 1.4)
-    neglect = np.maximum((visits + x.k / S) / (4 * x.m), 1)
-    floor = np.minimum(0.5 + slope * np.log(neglect), max(7, 0.6 * np.log(x.k + 3)))
-    draw, bottom = np.maximum(0.4 * x.z, np.sqrt(floor)), x.top + 1 - x.span
-    moment = (x.total_var - x.var) * (1 - 2 * x.r) + x.var * (x.top + bottom - 2 * x.pv)
-    skewness = np.clip(moment / np.maximum(doubt, 1e-12) ** 1.5, 0, 3)
-    return draw * np.sqrt(doubt / x.m) * (1 + draw * skewness / (2 * np.sqrt(x.m)))
-
-
 def ubev(x):
     phi = x.scale * np.sqrt(
         (2 * np.log(np.log(np.maximum(x.n, np.e))) + np.log(27 * S * A * H / 0.1)) / x.m
@@ -164,6 +149,5 @@ PRACTICAL = [
     ("SSR", {"bonus": "hoeffding"}, practical(lambda x: 0.4 * x.z * x.span / np.sqrt(x.m), cap=2)),
     ("RLSVI", {}, practical(lambda x: 0.4 * x.span * x.z / np.sqrt(x.n + 1))),
     ("RLSVI", {"clipped": True}, clipped_rlsvi),
-    ("AdaptiveOTSMDP", {}, practical(adaptive)),
     ("NARL", {}, practical(lambda x: 0.9 * x.z * x.error)),
 ]

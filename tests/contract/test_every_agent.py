@@ -121,7 +121,7 @@ def test_several_sub_envs(agent):
 @every_agent
 def test_rewards_between_zero_and_one(agent):
     env = gym.make("OTS/BernoulliBandit-v0", means=[0.3, 0.7], reward_noise="none")
-    model = new(agent, env).learn(5000)
+    model = new(agent, env, reward_range=(0, 1)).learn(5000)
     assert model.counts[0, 0, 1] > 4000
     noise = 0.05 if agent.capabilities.private else None
     assert model.q_values.ravel() == pytest.approx([0.3, 0.7], abs=noise)

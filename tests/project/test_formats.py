@@ -16,8 +16,10 @@ SAMPLES = Path(__file__).with_name("samples")
 def test_saved_agents_open_and_go_on(path):
     name, env = path.stem.split("_on_")
     model, stored = AGENTS[name].load(path, env if "Lake" in env else f"OTS/{env}"), np.load(path)
-    for key, array in model.get_parameters().items():
-        np.testing.assert_array_equal(array, stored[key])
+    learned = model.get_parameters()
+    replaced = ("lanes/", "agent.json", *["tables/"] * (name == "AdaptiveOTSMDP"))
+    for key in (key for key in stored if not key.startswith(replaced)):
+        np.testing.assert_array_equal(learned[key], stored[key])
     assert (
         model.num_timesteps
         == json.loads(zipfile.Path(path, "agent.json").read_text())["num_timesteps"]

@@ -97,7 +97,7 @@ def test_optimistic_beta_ts_raises_draws_to_the_mean():
 
 def test_exp3_follows_its_weights():
     env = gym.make("OTS/BernoulliBandit-v0", means=MEANS, reward_noise="none")
-    model, weights = ots.Exp3("MlpPolicy", env, seed=0, n_episodes=300), np.ones(4)
+    model, weights = ots.Exp3(env=env, seed=0, n_episodes=300, reward_range=(0, 1)), np.ones(4)
     gamma = np.sqrt(4 * np.log(4) / ((np.e - 1) * 300))
     for arm in play(model, env, 300):
         chance = (1 - gamma) * weights[arm] / weights.sum() + gamma / 4

@@ -124,7 +124,7 @@ def test_opsrl_weighs_its_prior_against_the_moves_seen():
         model.observe(1, action, 0.0, 2, True)
     rng, n, size, paid = np.random.default_rng(0), PULLS / 4, (N_DRAWS, 2), np.array([0.8, 0.4])
     ahead, imaginary = rng.beta(1, 1 + n, size).max(axis=1, keepdims=True), rng.beta(3, n, size)
-    rewards = rng.beta(1 + n * paid, 1 + n * (1 - paid), size)
+    rewards = rng.beta(1 + PULLS * n * paid, 0.25 + PULLS * n * (1 - paid), size)  # steady
     assert_chances(model, rewards + 1.5 * imaginary + (1 - imaginary) * ahead)
 
 

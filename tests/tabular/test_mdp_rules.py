@@ -77,8 +77,7 @@ def test_plans_match(name, settings, formula, pooled):
                 x.chance, x.noise = (getattr(run.model, each, 0) for each in ("chance", "noise"))
                 q[h], v = formula(x)
                 planned = by_state(run.lane.q)[H - 1 - h]
-                # A variance of 0 rounds to about 1e-7, and the adaptive rule can take its root.
-                rounding = (3e-3 if name == "AdaptiveOTSMDP" else 1e-3) + 1e-5 * np.abs(q[h]).max()
+                rounding = 1e-3 + 1e-5 * np.abs(q[h]).max()
                 assert planned == pytest.approx(q[h], rel=2e-4, abs=rounding)
         untried = run.statistics(step, np.zeros(S)).n[state] == 0
         if untried.any() and run.model.untried_first:
