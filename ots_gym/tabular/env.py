@@ -25,7 +25,7 @@ Builder = TypeVar("Builder", bound=Callable[..., gym.Env])
 class Structure:
     """What an env tells agents about itself. It holds no true parameter."""
 
-    horizon: int
+    horizon: Any  # a whole number, or infinite if the env never ends
     n_states: int
     stationary: bool
     reward_range: tuple[float, float] | None  # before Gaussian noise; None if it would mislead

@@ -1,6 +1,7 @@
 """The compiled dynamics of an env. `env.step` and the agents' fused loop both run this code."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -34,7 +35,8 @@ _STATUS = np.dtype(
 class Simulator(NamedTuple):
     """An MDP laid out for sampling, and the position of one env in it."""
 
-    horizon: int
+    horizon: int  # if the env never ends, a step that is never reached
+    steps_on: int  # 1, or 0 if the env never ends, and so stays at step 0
     n_states: int
     n_actions: int
     rows_per_step: int  # 0 if every step shares the same rows
@@ -45,6 +47,8 @@ class Simulator(NamedTuple):
     n_prefetched: int  # actions whose slots are fetched while the agent decides
     gaps: np.ndarray  # V* - Q*, flat [H, S, A]
     terminal: np.ndarray
+    masked: bool
+    allowed: np.ndarray  # flat, and indexed as `rows`; empty unless masked
     rng: np.ndarray
     status: np.ndarray  # one record
 
@@ -52,10 +56,12 @@ class Simulator(NamedTuple):
 def new_simulator(mdp: TabularMDP, noise: str, noise_scale: float) -> Simulator:
     """Lay out `mdp`. The generator is not seeded yet."""
     rows, slots = _alias_tables(mdp)
-    rows["reward"][:-1] = (mdp.rewards[0] if mdp.stationary else mdp.rewards).ravel()
-    solution = mdp.solve()
+    means = (mdp.rewards[0] if mdp.stationary else mdp.rewards).ravel()
+    rows["reward"][:-1], allowed = means, means > -math.inf
+    solution, ends, masked = mdp.solve(), mdp.horizon < math.inf, not allowed.all()
     return Simulator(
-        mdp.horizon,
+        mdp.horizon if ends else 2,
+        int(ends),
         mdp.n_states,
         mdp.n_actions,
         0 if mdp.stationary else mdp.n_states * mdp.n_actions,
@@ -66,6 +72,8 @@ def new_simulator(mdp: TabularMDP, noise: str, noise_scale: float) -> Simulator:
         mdp.n_actions if slots.nbytes > _CACHE_BYTES and mdp.n_actions <= _FEW_ACTIONS else 0,
         (solution.v[:-1, :, None] - solution.q).ravel(),
         mdp.terminal.copy(),
+        masked,
+        allowed if masked else np.empty(0, bool),
         np.zeros(1, np.uint64),
         np.zeros(1, _STATUS),
     )
@@ -92,13 +100,14 @@ def take_step(simulator: Simulator, action: int) -> tuple[int, float, bool, floa
         reward = abs(np.ceil(reward - uniform(simulator.rng)))  # an `if` would be mispredicted
     elif simulator.noise == _GAUSSIAN:
         reward += simulator.noise_scale * normal(simulator.rng)
-    terminated = step + 1 == simulator.horizon or simulator.terminal[np.uint64(next_state)]
-    status.step, status.state, status.running = step + 1, next_state, not terminated
+    next_step = step + simulator.steps_on
+    terminated = next_step == simulator.horizon or simulator.terminal[np.uint64(next_state)]
+    status.step, status.state, status.running = next_step, next_state, not terminated
     status.episodes += terminated
     status.regret += regret
     status.reward += reward
     if simulator.n_prefetched and not terminated:
-        _prefetch_slots(simulator, step + 1, next_state)
+        _prefetch_slots(simulator, next_step, next_state)
     return next_state, reward, terminated, regret
 
 
