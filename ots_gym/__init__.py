@@ -1,4 +1,4 @@
-"""Bandits and episodic tabular MDPs as Gymnasium envs, with exact regret.
+"""Bandits and tabular MDPs as Gymnasium envs, with exact regret.
 
 Importing this package registers the `OTS/` ids.
 """

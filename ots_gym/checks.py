@@ -19,6 +19,12 @@ def whole_number(name: str, value: Any, least: int = 1) -> int:
     return int(value)  # type: ignore[call-overload]
 
 
+def horizon_or_inf(horizon: Any) -> Any:
+    """Return a horizon that may be infinite: an int, or `math.inf`."""
+    endless = isinstance(horizon, Real) and horizon == math.inf
+    return math.inf if endless else whole_number("horizon", horizon)
+
+
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     """Return `value` as a finite float in [low, high]."""
     if not isinstance(value, Real) or not math.isfinite(value) or not low <= float(value) <= high:

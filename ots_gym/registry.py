@@ -18,6 +18,7 @@ _FAMILIES: dict[str, tuple[str, dict[str, Any]]] = {
     "RiverSwim": ("families.chains:river_swim", {}),
     "DeepSea": ("families.chains:deep_sea", {}),
     "GridWorld": ("families.grid_world:grid_world", {}),
+    "Inventory": ("families.inventory:inventory", {}),
     "TabularMDP": ("env:TabularEnv", {}),
 }
 ENV_IDS = tuple(f"OTS/{name}-v0" for name in _FAMILIES)

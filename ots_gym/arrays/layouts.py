@@ -52,9 +52,21 @@ class Tables:
         stored = 2 * self._transitions.nnz if self._sparse else self._transitions.size
         self.branching = stored / math.prod(self.pairs)
 
-    def read(self, may_be_empty: Any = False, copy: bool = True) -> tuple[Any, np.ndarray]:
-        """Return checked transitions with a row for each pair, and mean rewards of each pair."""
-        rewards, transitions = checks.float_array("rewards", self._rewards), self._transitions
+    def read(
+        self, terminal: Any = False, copy: bool = True, allowed: Any = None
+    ) -> tuple[Any, np.ndarray]:
+        """Return checked transitions with a row for each pair, and mean rewards of each pair.
+
+        A forbidden pair gets a mean of -inf. Its row, like a `terminal` [S] state's, may be empty.
+        """
+        rewards, transitions = checks.as_floats("rewards", self._rewards).copy(), self._transitions
+        checks.require(rewards < np.inf, "rewards", rewards, "is not finite")
+        if self.by_next_state:
+            rewards = self._reordered(rewards)
+        if allowed is not None:
+            rewards[~self._mask(allowed)] = -np.inf
+        may_be_forbidden = (rewards.min(axis=-1) if self.by_next_state else rewards) == -np.inf
+        may_be_empty = may_be_forbidden | np.reshape(terminal, (-1, 1))
         if not self._sparse:
             transitions = self._reordered(transitions)
         elif self._axes == "ASS":
@@ -62,12 +74,18 @@ class Tables:
             transitions = transitions.tocsr()[order.swapaxes(1, 2).ravel()]
         rows = transition_rows(transitions, self.pairs, may_be_empty, copy)
         if self.by_next_state:
-            rewards = self._reordered(rewards).reshape(rows.shape)
-            means = (rows * rewards).sum(axis=1)
-            # Rounding must not turn rewards of 1 into a mean above 1.
-            bounds = rewards.min(axis=1), rewards.max(axis=1)
-            rewards = means.clip(*bounds).reshape(self.pairs)
+            rewards = rewards.reshape(rows.shape)  # frees the array in the user's order
+            rewards = _means(rows, rewards).reshape(self.pairs)
+        if may_be_forbidden.any():
+            _require_an_action(rewards, terminal)
         return rows, rewards
+
+    def _mask(self, allowed: Any) -> np.ndarray:
+        marks = checks.as_floats("allowed", allowed)
+        if marks.shape not in (self.pairs, self.pairs[-2:]):
+            raise ValueError(f"allowed must have shape {self.pairs}, got {marks.shape}")
+        checks.require((marks == 0) | (marks == 1), "allowed", marks, "is not True or False")
+        return np.broadcast_to(marks == 1, self.pairs)
 
     def _reordered(self, array: np.ndarray) -> np.ndarray:
         return np.moveaxis(array, self._axes.index("A") - 3, -2)
@@ -91,6 +109,27 @@ class Tables:
                 f"{'sparse ' * self._sparse}transitions must have shape {expected} to match "
                 f"rewards of shape {rewards}, got {given}{''.join(fits[:1])}"
             )
+
+
+def _means(rows: Any, rewards: np.ndarray) -> np.ndarray:
+    """Average and overwrite rewards by next state. A -inf counts unless the row leads elsewhere."""
+    forbidden = rewards == -np.inf
+    bounds = rewards.min(axis=1), rewards.max(axis=1)
+    rewards[forbidden] = 0
+    # Rounding must not turn rewards of 1 into a mean above 1.
+    means = (rows * rewards).sum(axis=1).clip(*bounds)
+    if forbidden.any():
+        is_empty = rows.sum(axis=1) == 0
+        means[((rows * forbidden).sum(axis=1) > 0) | (is_empty & forbidden.any(axis=1))] = -np.inf
+    return means
+
+
+def _require_an_action(rewards: np.ndarray, terminal: Any) -> None:
+    stuck = np.argwhere((rewards.max(axis=-1) == -np.inf) & ~np.asarray(terminal))
+    if len(stuck):
+        *step, state = stuck[0]
+        when = f" at step {step[0]}" if step else ""
+        raise ValueError(f"state {state} has no allowed action{when}, and is not terminal")
 
 
 def _array(name: str, value: Any) -> np.ndarray:

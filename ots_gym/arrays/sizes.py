@@ -1,5 +1,6 @@
 """The memory that a problem takes at its peak, so that it can be refused before it is built."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from ots_gym import checks
 class Size(NamedTuple):
     """What the memory of a problem depends on."""
 
-    horizon: int
+    horizon: Any  # a whole number, or infinite
     n_states: int
     n_actions: int
     stationary: bool
@@ -35,12 +36,14 @@ class Size(NamedTuple):
         checks.memory(f"an env with {self}", self.env_bytes)
 
     def _bytes(self, per_value: int, per_pair: int, per_outcome: int) -> int:
-        values = self.horizon * self.n_states * (self.n_actions + 1)  # of q and v
-        pairs = (1 if self.stationary else self.horizon) * self.n_states * self.n_actions
+        steps = 1 if self.horizon == math.inf else self.horizon
+        values = steps * self.n_states * (self.n_actions + 1)  # of q and v
+        pairs = (1 if self.stationary else steps) * self.n_states * self.n_actions
         return per_value * values + pairs * (per_pair + round(per_outcome * self.branching))
 
     def __str__(self) -> str:
-        return f"{self.horizon:,} steps, {self.n_states:,} states and {self.n_actions:,} actions"
+        steps = "" if self.horizon == math.inf else f"{self.horizon:,} steps, "
+        return f"{steps}{self.n_states:,} states and {self.n_actions:,} actions"
 
 
 def n_outcomes(rows: Any) -> int:

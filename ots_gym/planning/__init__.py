@@ -3,8 +3,11 @@
 The discounted ones take `transitions` [S, A, S], or SciPy sparse [S * A, S], `rewards` [S, A] and
 0 <= `gamma` < 1; or a stationary `TabularMDP` and `gamma`. They return v [S], q [S, A] and a greedy
 policy [S]. Rewards by next state and `layout` are as in `TabularMDP`.
+
+In every planner a reward of -inf forbids its action, and q is -inf there.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,14 +17,17 @@ from numpy.typing import ArrayLike
 from ots_gym import checks
 from ots_gym.arrays.sizes import n_outcomes
 from ots_gym.arrays.transitions import distribution
-from ots_gym.planning.discounted import DiscountedMDP
+from ots_gym.planning.average_reward import AverageRewardSolution, solve_average_reward
+from ots_gym.planning.discounted import DiscountedMDP, stationary_tables
 from ots_gym.planning.finite_horizon import Dynamics, Solution
 
 __all__ = [
+    "AverageRewardSolution",
     "LinearProgramSolution",
     "backward_induction",
     "linear_program",
     "policy_iteration",
+    "relative_value_iteration",
     "value_iteration",
 ]
 
@@ -58,10 +64,12 @@ def backward_induction(
     rewards: ArrayLike | None = None,
     horizon: int | None = None,
     layout: str | None = None,
+    gamma: float = 1.0,
 ) -> Solution:
     """Solve a finite-horizon MDP exactly, from its last step back to its first.
 
-        q[h] = rewards[h] + transitions[h] @ v[h + 1],  v[h] = max over actions of q[h],  v[H] = 0
+        q[h] = rewards[h] + gamma * transitions[h] @ v[h + 1]
+        v[h] = max over actions of q[h],  v[H] = 0
 
     Parameters
     ----------
@@ -74,6 +82,8 @@ def backward_induction(
     layout : "SAS", "ASS", "SSA" or None, default None
         The order of the axes of `transitions`, after any step axis. The last S is the next state.
         None means "SAS".
+    gamma : float, default 1.0
+        The discount, from 0 to 1.
 
     Returns
     -------
@@ -88,11 +98,53 @@ def backward_induction(
     >>> backward_induction(transitions, rewards, horizon=3).v[0].tolist()
     [2.0, 3.0]
     """
-    if not isinstance(transitions, Dynamics):
-        return Dynamics(transitions, rewards, horizon, layout=layout, copy=False).solve()
-    if rewards is not None or layout is not None or horizon not in (None, transitions.horizon):
+    gamma, mdp = checks.number("gamma", gamma, 0, 1), transitions
+    if not isinstance(mdp, Dynamics):
+        mdp = Dynamics(transitions, rewards, horizon, layout=layout, copy=False)
+    elif rewards is not None or layout is not None or horizon not in (None, mdp.horizon):
         raise ValueError("a TabularMDP has its own rewards, horizon and layout: pass it alone")
-    return transitions.solve()
+    if mdp.horizon == math.inf:
+        raise ValueError(
+            "backward_induction needs a finite horizon: use relative_value_iteration, "
+            "or policy_iteration with a discount"
+        )
+    return mdp.solve() if gamma == 1 else mdp.induct(gamma)
+
+
+def relative_value_iteration(
+    transitions: Any, rewards: ArrayLike | None = None, layout: str | None = None
+) -> AverageRewardSolution:
+    """Find the best reward per step of an MDP that never ends.
+
+        q = rewards - gain + transitions @ v,  v = max over actions of q
+
+    The sweeps are damped, so periodic chains converge too. Where they converge slowly, policy
+    iteration finishes the work. An MDP whose best gain depends on the first state is an error.
+
+    Parameters
+    ----------
+    transitions : array [S, A, S], sparse matrix [S * A, S] or TabularMDP
+        The probability of each next state, or an MDP that is the same at every step.
+    rewards : array [S, A] or None, default None
+        Mean rewards, or rewards by next state as in `TabularMDP`. Needed with arrays.
+    layout : "SAS", "ASS", "SSA" or None, default None
+        The order of the axes of `transitions`. The last S is the next state. None means "SAS".
+
+    Returns
+    -------
+    AverageRewardSolution
+        The optimal gain, q [S, A], v [S] and policy [S].
+
+    Examples
+    --------
+    >>> from ots_gym.planning import relative_value_iteration
+    >>> transitions = [[[1, 0], [0, 1]], [[1, 0], [0, 1]]]  # action a leads to state a
+    >>> rewards = [[0, 0], [3, 1]]  # going back and forth pays 3 every other step
+    >>> best = relative_value_iteration(transitions, rewards)
+    >>> round(best.gain, 6), best.policy.tolist()
+    (1.5, [1, 0])
+    """
+    return solve_average_reward(*stationary_tables(transitions, rewards, layout))
 
 
 def value_iteration(
@@ -248,16 +300,18 @@ def linear_program(
         initial = transitions.initial if isinstance(transitions, Dynamics) else uniform
     initial = distribution("initial", initial, model.n_states)
     own_state = sparse.kron(sparse.eye_array(model.n_states), np.ones((model.n_actions, 1)))
-    constraints = model.gamma * sparse.csr_array(model.rows) - own_state
-    limits = -model.rewards.ravel() / (np.abs(model.rewards).max() or 1.0)
+    allowed = model.rewards > -np.inf
+    constraints = (model.gamma * sparse.csr_array(model.rows) - own_state)[allowed.ravel()]
+    limits = -model.rewards[allowed] / (np.abs(model.rewards[allowed]).max() or 1.0)
     # Only weight on every state makes the solution optimal in every state.
     result = optimize.linprog(uniform, constraints, limits, bounds=(None, None))
     if not result.success:
         raise RuntimeError(f"HiGHS could not solve the program: {result.message}")
     # HiGHS's tolerances are absolute, so it cannot see rewards far below the largest. Policy
     # iteration from its answer corrects that: each improvement is a simplex pivot of the dual.
-    basis = np.abs(result.ineqlin.marginals).reshape(model.rewards.shape).argmax(axis=1)
-    best = model.improve(basis, np.zeros(model.n_states))
+    duals = model.rewards.copy()
+    duals[allowed] = np.abs(result.ineqlin.marginals)
+    best = model.improve(duals.argmax(axis=1), np.zeros(model.n_states))
     occupancy = np.zeros_like(model.rewards)
     shares = model.following(best.policy).occupancy(initial)
     occupancy[np.arange(model.n_states), best.policy] = shares

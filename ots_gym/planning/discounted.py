@@ -11,7 +11,7 @@ from ots_gym.arrays.sizes import Size
 from ots_gym.planning.bellman import ROUNDING, compiled_back_up, require_finite
 from ots_gym.planning.finite_horizon import Dynamics, Solution
 
-_BY_STEP = "a discounted MDP is the same at every step: for a step axis use backward_induction"
+_BY_STEP = "the MDP must be the same at every step: for a step axis use backward_induction"
 
 
 class DiscountedMDP:
@@ -31,15 +31,8 @@ class DiscountedMDP:
         if isinstance(transitions, Dynamics):
             if layout is not None or not (rewards is None or gamma is None):
                 raise ValueError("a TabularMDP has its own rewards and layout: pass only gamma")
-            return cls(*_endless(transitions), _discount(rewards if gamma is None else gamma))
-        if _repeats_one_step(transitions, 4) and _repeats_one_step(rewards, 3):
-            transitions, rewards = transitions[0], rewards[0]
-        tables = Tables(transitions, rewards, layout)
-        if len(tables.pairs) == 3:
-            raise ValueError(_BY_STEP)
-        n_states, n_actions = tables.pairs
-        Size(1, n_states, n_actions, stationary=True, branching=tables.branching).check_mdp()
-        return cls(*tables.read(copy=False), _discount(gamma))
+            rewards, gamma = None, rewards if gamma is None else gamma
+        return cls(*stationary_tables(transitions, rewards, layout), _discount(gamma))
 
     def back_up(self, q: np.ndarray, v: np.ndarray) -> tuple[float, float, float]:
         """Set q from v, then v from q. Return v's least and greatest change, and the top |v|."""
@@ -134,6 +127,22 @@ class Chain(DiscountedMDP):
         return linalg.splu(system, diag_pivot_thresh=0).solve(right, "T" if transposed else "N")
 
 
+def stationary_tables(transitions: Any, rewards: Any, layout: str | None) -> tuple[Any, np.ndarray]:
+    """Return checked rows [S * A, S] and rewards [S, A], from arrays or a `TabularMDP`."""
+    if isinstance(transitions, Dynamics):
+        if rewards is not None or layout is not None:
+            raise ValueError("a TabularMDP has its own rewards and layout: pass it alone")
+        return _endless(transitions)
+    if _repeats_one_step(transitions, 4) and _repeats_one_step(rewards, 3):
+        transitions, rewards = transitions[0], rewards[0]
+    tables = Tables(transitions, rewards, layout)
+    if len(tables.pairs) == 3:
+        raise ValueError(_BY_STEP)
+    n_states, n_actions = tables.pairs
+    Size(1, n_states, n_actions, stationary=True, branching=tables.branching).check_mdp()
+    return tables.read(copy=False)
+
+
 def _discount(gamma: Any) -> float:
     if checks.number("gamma", gamma, 0, 1) == 1:
         raise ValueError("gamma must be below 1; for a finite horizon use backward_induction")
@@ -155,4 +164,4 @@ def _endless(mdp: Dynamics) -> tuple[Any, np.ndarray]:
     pairs = np.flatnonzero(ended)
     staying = csr_array((np.ones(len(pairs)), (pairs, pairs // mdp.n_actions)), mdp.rows.shape)
     rows = diags_array(1.0 - ended) @ mdp.rows + staying
-    return rows, np.where(mdp.terminal[:, None], 0.0, mdp.rewards[0])
+    return rows, np.where(mdp.terminal[:, None], 0.0, mdp.stored_rewards)

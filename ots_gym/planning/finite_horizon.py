@@ -1,6 +1,5 @@
 """Backward induction, and the part of an MDP that it needs."""
 
-import functools
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -21,7 +20,7 @@ class Solution:
 
         v = max over actions of q,  policy = argmax over actions of q
 
-    The shapes below are for a horizon of H. A discounted problem has no step axis.
+    The shapes below are for a horizon of H. A problem that never ends has no step axis.
 
     Attributes
     ----------
@@ -57,9 +56,10 @@ class Dynamics:
         self,
         transitions: Any,
         rewards: ArrayLike | None,
-        horizon: int | None,
+        horizon: float | None,
         terminal: ArrayLike | None = None,
         layout: str | None = None,
+        allowed: ArrayLike | None = None,
         copy: bool = True,
     ) -> None:
         tables = Tables(transitions, rewards, layout)
@@ -75,54 +75,68 @@ class Dynamics:
             )
         Size(*sizes, self.stationary, tables.branching).check_mdp()
         self.terminal = _terminal_mask(terminal, self.n_states)
-        self.rows, self._means = tables.read(self.terminal[:, None], copy)
+        self.rows, self._means = tables.read(self.terminal, copy, allowed)
+        self.masked = allowed is not None or bool(self._means.min() == -math.inf)
+        if self.horizon == math.inf and self.terminal.any():
+            raise ValueError(
+                "an MDP with horizon=inf never ends, so it has no terminal states: "
+                "let them lead back to a start instead"
+            )
 
     @property
     def objective(self) -> Objective:
-        """What `solve` maximises: the undiscounted sum of `horizon` rewards."""
+        """What `solve` maximises: the sum of `horizon` rewards, or their average if infinite."""
         return Objective(self.horizon)
 
     @property
     def rewards(self) -> np.ndarray:
-        """Mean rewards, [H, S, A]."""
-        return np.broadcast_to(self._means, (self.horizon, self.n_states, self.n_actions))
+        """Mean rewards [H, S, A], or [S, A] if the MDP never ends; -inf where forbidden."""
+        steps = () if self.horizon == math.inf else (self.horizon,)
+        return np.broadcast_to(self._means, (*steps, self.n_states, self.n_actions))
+
+    @property
+    def stored_rewards(self) -> np.ndarray:
+        """Mean rewards, with a step axis only if they were given one."""
+        return self._means
+
+    @property
+    def allowed(self) -> np.ndarray:
+        """Whether each action may be played, shaped as `rewards`."""
+        return np.broadcast_to(self._means > -math.inf, self.rewards.shape)
 
     def solve(self) -> Solution:
         """Return the optimal q [H, S, A], v [H+1, S] and policy [H, S], by backward induction."""
-        return self._solution
+        return self.induct()
 
-    @functools.cached_property
-    def _solution(self) -> Solution:
+    def induct(self, gamma: float = 1.0) -> Solution:
+        """Run backward induction, with later rewards discounted by `gamma` a step."""
         q = np.empty((self.horizon, self.n_states, self.n_actions))
         v = np.zeros((self.horizon + 1, self.n_states))
         for step in reversed(range(self.horizon)):
-            low, high, size = self._back_up(step, v[step + 1], q[step], v[step])
+            low, high, size = self._back_up(step, v[step + 1], q[step], v[step], gamma)
             # Once a backup adds the same to every state, so will the rest. The test is against
             # the rounding of the smallest value; the largest is at hand, and is tried first.
             span = high - low if step and self.stationary else math.inf
             if span <= ROUNDING * size and span <= ROUNDING * np.abs(v[step]).min():
-                gains = np.arange(step, 0, -1) * ((low + high) / 2)
+                gains = np.cumsum(gamma ** np.arange(1, step + 1))[::-1] * ((low + high) / 2)
                 q[:step], v[:step] = q[step] + gains[:, None, None], v[step] + gains[:, None]
                 break
         require_finite(v)
-        policy = q.argmax(axis=2)
-        for array in (q, v, policy):
-            array.setflags(write=False)
-        return Solution(q, v, policy)
+        return Solution(q, v, q.argmax(axis=2))
 
     def _back_up(
-        self, step: int, next_values: np.ndarray, q: np.ndarray, v: np.ndarray
+        self, step: int, next_values: np.ndarray, q: np.ndarray, v: np.ndarray, gamma: float = 1.0
     ) -> tuple[float, float, float]:
         rows = self.rows if self.stationary else self.rows[step * q.size : (step + 1) * q.size]
         means = self._means if self.stationary else self._means[step]
         expected = rows.dot(next_values) if step + 1 < self.horizon else np.zeros(q.size)
-        return compiled_back_up()(expected, means, 1.0, self.terminal, next_values, q, v)
+        return compiled_back_up()(expected, means, gamma, self.terminal, next_values, q, v)
 
 
-def _horizon(horizon: int | None, pairs: tuple[int, ...]) -> int:
+def _horizon(horizon: float | None, pairs: tuple[int, ...]) -> Any:
     if horizon is None and len(pairs) == 2:
         raise ValueError("horizon is required when the transitions have no step axis")
-    steps = checks.whole_number("horizon", pairs[0] if horizon is None else horizon)
+    steps = checks.horizon_or_inf(pairs[0] if horizon is None else horizon)
     if len(pairs) == 3 and steps != pairs[0]:
         raise ValueError(f"horizon is {steps}, but rewards have {pairs[0]} steps")
     return steps

@@ -1,6 +1,7 @@
 """The one Gymnasium env, which serves every family of problems."""
 
 import functools
+import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -38,7 +39,11 @@ class TabularEnv(gym.Env[Any, Any]):
         info["regret"] = V*(step, state) - Q*(step, state, action)
 
     V* and Q* are the optimal values. With S states, state s at step h (from 0) is observed as `h *
-    S + s`. A bandit, which has one state and one step, always shows 0.
+    S + s`. A bandit, which has one state and one step, always shows 0. An MDP that never ends
+    shows the bare state, and its regret is the gap in the average-reward optimality equation.
+
+    If the MDP is masked, `action_masks()` and `info["action_mask"]` say which actions are allowed
+    now, and playing another is an error.
 
     Parameters
     ----------
@@ -90,8 +95,10 @@ class TabularEnv(gym.Env[Any, Any]):
         self.structure = _structure(mdp, self.reward_noise, noise_scale)
         self.simulator = new_simulator(mdp, self.reward_noise, noise_scale)
         self.is_bandit = mdp.n_states == mdp.horizon == 1
-        self._stride = 0 if self.is_bandit else mdp.n_states
-        self.observation_space = gym.spaces.Discrete(mdp.horizon * self._stride + mdp.n_states)
+        self._stride = 0 if self.is_bandit or mdp.horizon == math.inf else mdp.n_states
+        self._masked = mdp.masked
+        last_step = mdp.horizon if self._stride else 0
+        self.observation_space = gym.spaces.Discrete((last_step + 1) * mdp.n_states)
         self.action_space = gym.spaces.Discrete(mdp.n_actions)
         self._noise_source: np.random.Generator | None = None
 
@@ -116,6 +123,13 @@ class TabularEnv(gym.Env[Any, Any]):
         step, state, running = self.simulator.status[["step", "state", "running"]][0].item()
         return step * self._stride + state if running else None
 
+    @property
+    def action_masks(self) -> Callable[[], np.ndarray]:
+        """A function that returns which actions are allowed now. Only a masked env has it."""
+        if not self._masked:
+            raise AttributeError("this env has no action_masks: it allows every action")
+        return self._mask
+
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[int, dict[str, Any]]:
@@ -125,7 +139,8 @@ class TabularEnv(gym.Env[Any, Any]):
         if self._noise_source is not self.np_random:
             self._noise_source = self.np_random
             self.simulator.rng[0] = self.np_random.bit_generator.random_raw()
-        return self._start(self.simulator), {}
+        observation = self._start(self.simulator)
+        return observation, {"action_mask": self._mask().view(np.int8)} if self._masked else {}
 
     def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
         """Play `action`. The episode terminates after step H, or in a terminal state."""
@@ -137,15 +152,38 @@ class TabularEnv(gym.Env[Any, Any]):
             raise ValueError(
                 f"action must be an integer from 0 to {self.mdp.n_actions - 1}, got {action!r}"
             )
+        if self._masked and not (mask := self._mask())[index]:
+            index = self._instead_of(index, mask)
         observation, reward, terminated, regret = self._step(self.simulator, index, self._stride)
         if observation < 0:
             raise gym.error.ResetNeeded("no episode is running: call reset() before step()")
-        return observation, reward, terminated, False, {"regret": regret}
+        info: dict[str, Any] = {"regret": regret}
+        if self._masked:
+            info["action_mask"] = self._mask().view(np.int8)
+        return observation, reward, terminated, False, info
 
     def render(self) -> Any:
         """Draw the board and the current state, as text or as an RGB array."""
         step, state = self.simulator.status[["step", "state"]][0].item()
-        return render(self.render_mode, self.board, state, f"step {step} of {self.mdp.horizon}")
+        ends = self.mdp.horizon < math.inf
+        caption = f"step {step} of {self.mdp.horizon}" if ends else f"state {state}"
+        return render(self.render_mode, self.board, state, caption)
+
+    def _mask(self) -> np.ndarray:
+        """Return a fresh mask. Between episodes it rules nothing out."""
+        simulator = self.simulator
+        step, state, running, *_ = simulator.status.item()
+        if not running:
+            return np.ones(simulator.n_actions, bool)
+        first = step * simulator.rows_per_step + state * simulator.n_actions
+        return simulator.allowed[first : first + simulator.n_actions].copy()
+
+    def _instead_of(self, action: int, mask: np.ndarray) -> int:
+        """Return what to play in place of a forbidden action, or refuse it."""
+        raise ValueError(
+            f"action {action} is not allowed in state {self.simulator.status['state'][0]}: "
+            f"action_masks() allows {np.flatnonzero(mask)}"
+        )
 
     @functools.cached_property
     def _start(self) -> Callable[..., int]:
@@ -176,14 +214,16 @@ def _step_if_running(
 
 
 def _structure(mdp: TabularMDP, reward_noise: str, noise_scale: float) -> Structure:
-    means = mdp.rewards[0] if mdp.stationary else mdp.rewards
+    means = mdp.stored_rewards
+    allowed = means > -math.inf
     if reward_noise == "bernoulli":
-        valid = (means >= 0) & (means <= 1)
+        valid = ~allowed | ((means >= 0) & (means <= 1))
         checks.require(valid, "rewards", means, "is outside [0, 1], so it cannot be Bernoulli")
     sizes = mdp.horizon, mdp.n_states, mdp.stationary
     if reward_noise == "bernoulli":
         return Structure(*sizes, (0.0, 1.0), None)
-    means = np.append(means, [0.0] * bool(mdp.terminal.any()))  # steps after the end pay nothing
+    # Steps after the end pay nothing.
+    means = np.append(means[allowed], [0.0] * bool(mdp.terminal.any()))
     low, high = float(means.min()), float(means.max())
     if reward_noise == "gaussian":
         return Structure(*sizes, (low, max(high, low + noise_scale)), noise_scale)

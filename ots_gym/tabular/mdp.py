@@ -1,5 +1,7 @@
-"""A finite-horizon tabular MDP, with its exact solution."""
+"""A tabular MDP, with its exact solution."""
 
+import functools
+import math
 from os import PathLike
 from typing import Any
 
@@ -8,17 +10,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ots_gym import checks
-from ots_gym.arrays.transitions import distribution
-from ots_gym.planning.finite_horizon import Dynamics
+from ots_gym.arrays.transitions import distribution, from_outcomes
+from ots_gym.planning.average_reward import solve_average_reward
+from ots_gym.planning.finite_horizon import Dynamics, Solution
+from ots_gym.planning.long_run import LongRun
 
 
 class TabularMDP(Dynamics):
-    """An episodic MDP with H steps, S states and A actions. It cannot be changed.
+    """An MDP with H steps, S states and A actions. It cannot be changed.
 
     `solve` returns its optimal values, and `evaluate` those of any policy:
 
         Q*(h, s, a) = rewards[h, s, a] + sum over s' of transitions[h, s, a, s'] V*(h + 1, s')
         V*(h, s) = max over a of Q*(h, s, a),  V*(H, s) = 0
+
+    With `horizon=math.inf` it never ends, and is judged by its reward per step. Then no array has a
+    step axis, and `solve` returns what `planning.relative_value_iteration` does.
 
     Parameters
     ----------
@@ -27,9 +34,10 @@ class TabularMDP(Dynamics):
         SciPy sparse matrix with S columns and one row for each entry of `rewards`.
     rewards : array [H, S, A] or [S, A]
         Mean rewards. Rewards by next state have the shape of `transitions`, and are averaged.
+        A reward of -inf forbids the action.
     initial : array [S]
         The distribution of the first state.
-    horizon : int or None, default None
+    horizon : int, math.inf or None, default None
         The steps in an episode. Needed only when the arrays have no step axis.
     terminal : array or None, default None
         The states that end an episode: their numbers, or a mask [S] of booleans or of zeros and
@@ -37,11 +45,15 @@ class TabularMDP(Dynamics):
     layout : "SAS", "ASS", "SSA" or None, default None
         The order of the axes of `transitions`, after any step axis. The last S is the next state.
         None means "SAS".
+    allowed : boolean array [H, S, A], [S, A] or None, default None
+        Which actions may be played. A forbidden one's row of `transitions` may be all zero.
 
     Attributes
     ----------
     stationary : bool
         Whether the arrays came without a step axis, and so are stored once.
+    masked : bool
+        Whether `allowed` or a reward of -inf was given.
     rows : [H*S*A, S], or [S*A, S] if stationary
         The transitions as stored: a NumPy array or a SciPy CSR array.
 
@@ -62,11 +74,12 @@ class TabularMDP(Dynamics):
         transitions: Any,
         rewards: ArrayLike,
         initial: ArrayLike,
-        horizon: int | None = None,
+        horizon: float | None = None,
         terminal: ArrayLike | None = None,
         layout: str | None = None,
+        allowed: ArrayLike | None = None,
     ) -> None:
-        super().__init__(transitions, rewards, horizon, terminal, layout)
+        super().__init__(transitions, rewards, horizon, terminal, layout, allowed)
         self.initial = distribution("initial", initial, self.n_states)
         starts_alive = (self.initial == 0) | ~self.terminal
         checks.require(starts_alive, "initial", self.initial, "starts in a terminal state")
@@ -101,7 +114,7 @@ class TabularMDP(Dynamics):
 
     @property
     def transitions(self) -> np.ndarray:
-        """Transition probabilities, [H, S, A, S]. A sparse MDP builds them on each access."""
+        """Probabilities, shaped [*rewards.shape, S]. A sparse MDP builds them on each access."""
         rows = self.rows
         if not isinstance(rows, np.ndarray):
             checks.memory("dense transitions", 8 * rows.shape[0] * rows.shape[1])
@@ -109,32 +122,54 @@ class TabularMDP(Dynamics):
         stored = rows.reshape(*self._means.shape, self.n_states)
         return np.broadcast_to(stored, (*self.rewards.shape, self.n_states))
 
+    def solve(self) -> Any:
+        """Return the optimal `Solution`: an `AverageRewardSolution` if the MDP never ends."""
+        return self._solution
+
+    @functools.cached_property
+    def _solution(self) -> Solution:
+        finite = self.horizon < math.inf
+        solution = self.induct() if finite else solve_average_reward(self.rows, self._means)
+        for array in (solution.q, solution.v, solution.policy):
+            array.setflags(write=False)
+        return solution
+
     def evaluate(self, policy: ArrayLike) -> np.ndarray:
         """Return the exact values [H+1, S] of a policy, from each step and state.
+
+        If the MDP never ends, return the policy's reward per step [S], from each first state.
 
         Parameters
         ----------
         policy : array [H, S], [S] or [H, S, A]
             An action for each step and state, or for each state; or each action's probability.
+            If the MDP never ends, [S] or [S, A]. A forbidden action is an error.
         """
         weights = self._action_weights(policy)
+        forbidden = (weights > 0) & ~self.allowed & ~self.terminal[:, None]
+        if forbidden.any():
+            *_, state, action = np.argwhere(forbidden)[0]
+            raise ValueError(f"policy plays action {action} in state {state}, which is not allowed")
+        if self.horizon == math.inf:
+            pairs = np.arange(weights.size).reshape(weights.shape)
+            moves = from_outcomes(pairs, 1.0 * weights, weights.size) @ self.rows
+            return LongRun(moves, _weighted(self._means, weights)).gains()
         q, v = np.empty(weights.shape[1:]), np.zeros((self.horizon + 1, self.n_states))
         for step in reversed(range(self.horizon)):
             self._back_up(step, v[step + 1], q, v[step])
-            v[step] = (weights[step] * q).sum(axis=1)
+            v[step] = _weighted(q, weights[step])
         return v
 
     def _action_weights(self, policy: ArrayLike) -> np.ndarray:
         table, shape = checks.float_array("policy", policy), self.rewards.shape
         if table.shape == shape:
             checks.require(table >= 0, "policy", table, "is negative")
-            sums = table.sum(axis=2)
+            sums = table.sum(axis=-1)
             checks.require(np.isclose(sums, 1), "the sum of policy", sums, "is not 1")
             return table / sums[..., None]
-        if table.shape not in (shape[:2], shape[1:2]):
-            raise ValueError(
-                f"policy must have shape {shape[:2]}, {shape[1:2]} or {shape}, got {table.shape}"
-            )
+        if table.shape not in (shapes := dict.fromkeys([shape[:-1], shape[-2:-1]])):
+            options = ", ".join(map(str, shapes))
+            raise ValueError(f"policy must have shape {options} or {shape}, got {table.shape}")
         actions = np.arange(self.n_actions)
         checks.require(np.isin(table, actions), "policy", table, "is not an action")
         return np.broadcast_to(table[..., None] == actions, shape)
@@ -158,3 +193,8 @@ class TabularMDP(Dynamics):
     def __repr__(self) -> str:
         sizes = f"horizon={self.horizon}, n_states={self.n_states}, n_actions={self.n_actions}"
         return f"TabularMDP({sizes})"
+
+
+def _weighted(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Average over actions. One that is never played may be worth -inf."""
+    return (weights * np.where(weights > 0, values, 0)).sum(axis=1)

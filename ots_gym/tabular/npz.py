@@ -10,7 +10,8 @@ import numpy as np
 
 from ots_gym import checks
 
-_REQUIRED, _OPTIONAL = ("transitions", "rewards", "initial"), ("horizon", "terminal", "layout")
+_REQUIRED = "transitions", "rewards", "initial"
+_OPTIONAL = "horizon", "terminal", "layout", "allowed"
 _SYNONYMS = {"absorbing": "terminal", "done": "terminal"}
 _ALIKE = 0.65  # similarity: "terminal_states" counts as "terminal", "version" not as "horizon"
 DAMAGE = (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error)

@@ -45,7 +45,7 @@ class Simulator(NamedTuple):
     rows: np.ndarray  # one for each pair, then one for the initial distribution
     slots: np.ndarray
     n_prefetched: int  # actions whose slots are fetched while the agent decides
-    gaps: np.ndarray  # V* - Q*, flat [H, S, A]
+    gaps: np.ndarray  # V* - Q*, flat [H, S, A], or [S, A] if the env never ends
     terminal: np.ndarray
     masked: bool
     allowed: np.ndarray  # flat, and indexed as `rows`; empty unless masked
@@ -56,9 +56,9 @@ class Simulator(NamedTuple):
 def new_simulator(mdp: TabularMDP, noise: str, noise_scale: float) -> Simulator:
     """Lay out `mdp`. The generator is not seeded yet."""
     rows, slots = _alias_tables(mdp)
-    means = (mdp.rewards[0] if mdp.stationary else mdp.rewards).ravel()
-    rows["reward"][:-1], allowed = means, means > -math.inf
-    solution, ends, masked = mdp.solve(), mdp.horizon < math.inf, not allowed.all()
+    rows["reward"][:-1] = mdp.stored_rewards.ravel()
+    allowed = (mdp.stored_rewards > -math.inf) | mdp.terminal[:, None]
+    solution, ends = mdp.solve(), mdp.horizon < math.inf
     return Simulator(
         mdp.horizon if ends else 2,
         int(ends),
@@ -70,10 +70,10 @@ def new_simulator(mdp: TabularMDP, noise: str, noise_scale: float) -> Simulator:
         rows,
         slots,
         mdp.n_actions if slots.nbytes > _CACHE_BYTES and mdp.n_actions <= _FEW_ACTIONS else 0,
-        (solution.v[:-1, :, None] - solution.q).ravel(),
+        ((solution.v[:-1] if ends else solution.v)[..., None] - solution.q).ravel(),
         mdp.terminal.copy(),
-        masked,
-        allowed if masked else np.empty(0, bool),
+        mdp.masked,
+        allowed.ravel() if mdp.masked else np.empty(0, bool),
         np.zeros(1, np.uint64),
         np.zeros(1, _STATUS),
     )

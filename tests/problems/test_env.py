@@ -21,7 +21,7 @@ def make(env_id, **options):
 def episode(env, seed=None):
     env.action_space.seed(seed)
     steps = [(env.reset(seed=seed)[0], 0, False)]
-    while not steps[-1][2]:
+    while not steps[-1][2] and len(steps) < 100:  # some envs never end
         steps.append(env.step(env.action_space.sample()))
     return steps
 
@@ -38,7 +38,8 @@ def test_both_checkers_pass_without_warnings(env_id):
 def test_a_seed_replays_an_episode_that_stays_in_its_space(env_id):
     env = make(env_id)
     steps = episode(env, seed=3)
-    assert steps == episode(env, seed=3) == episode(copy.deepcopy(env), seed=3)
+    np.testing.assert_equal(episode(env, seed=3), steps)
+    np.testing.assert_equal(episode(copy.deepcopy(env), seed=3), steps)
     assert all(step[0] in env.observation_space for step in steps)
     assert all(step[4]["regret"] >= 0 and not step[3] for step in steps[1:])
 

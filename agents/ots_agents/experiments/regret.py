@@ -44,9 +44,12 @@ def has_finite_horizon_regret(env: gym.Env) -> bool:
 
 def references(env: gym.Env) -> dict[str, float | None]:
     """Return what a plot compares the agents with, where that is known."""
-    if not has_finite_horizon_regret(env):
+    if (source := regret_source(env)) is None:
         return {"optimal_return": None, "lai_robbins": None}
-    mdp = regret_source(env).mdp
+    if (mdp := source.mdp).horizon == math.inf:
+        # A time limit makes returns count by episode, and no policy need earn the gain in those.
+        gain = None if wrappers.time_limit(env) else mdp.solve().gain
+        return {"optimal_return": gain, "lai_robbins": None}
     return {
         "optimal_return": float(mdp.initial @ mdp.solve().v[0]),
         "lai_robbins": _lai_robbins(env.unwrapped),
@@ -63,7 +66,7 @@ def _lai_robbins(env: Any) -> float | None:
     if not getattr(env, "is_bandit", False) or env.reward_noise == "none":
         return None
     best = env.mdp.rewards.max()
-    means = env.mdp.rewards[env.mdp.rewards < best]
+    means = env.mdp.rewards[env.mdp.allowed & (env.mdp.rewards < best)]
     if env.reward_noise == "gaussian":
         divergences = (best - means) ** 2 / (2 * env.structure.noise_scale**2)
     else:

@@ -17,7 +17,7 @@ LEFT, RIGHT = 0, 1
 
 @env_builder
 def river_swim(
-    n_states: int = 6, horizon: int = 20, instance_seed: int = 0, **options: Any
+    n_states: int = 6, horizon: float = 20, instance_seed: int = 0, **options: Any
 ) -> TabularEnv:
     """Build `OTS/RiverSwim-v0`: a chain whose large reward lies upstream of the start.
 
@@ -29,8 +29,8 @@ def river_swim(
     ----------
     n_states : int, default 6
         The length of the chain, at least 2.
-    horizon : int, default 20
-        The steps in an episode, H.
+    horizon : int or math.inf, default 20
+        The steps in an episode, H. If infinite, the env never ends.
     instance_seed : int, default 0
         Has no effect, since nothing is drawn.
     **options
@@ -45,7 +45,7 @@ def river_swim(
     [1, 1, 1, 1]
     """
     n_states = checks.whole_number("n_states", n_states, least=2)
-    horizon = checks.whole_number("horizon", horizon)
+    horizon = checks.horizon_or_inf(horizon)
     Size(horizon, n_states, 2, stationary=True, branching=3).check_env()
     instance_rng(instance_seed)
     next_states = (np.arange(n_states)[:, None, None] + [-1, 0, 1]).clip(0, n_states - 1)
@@ -90,7 +90,7 @@ def deep_sea(size: int = 10, instance_seed: int = 0, **options: Any) -> TabularE
     return _chain(from_outcomes(next_states[..., None], 1.0, size), rewards, size, options)
 
 
-def _chain(transitions: Any, rewards: np.ndarray, horizon: int, options: Any) -> TabularEnv:
+def _chain(transitions: Any, rewards: np.ndarray, horizon: float, options: Any) -> TabularEnv:
     n_states = rewards.shape[-2]
     mdp = TabularMDP(transitions, rewards, np.arange(n_states) == 0, horizon)
     return TabularEnv(

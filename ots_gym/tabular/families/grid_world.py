@@ -1,5 +1,6 @@
 """Grid worlds drawn as text."""
 
+import math
 import textwrap
 from collections.abc import Sequence
 from typing import Any
@@ -23,7 +24,7 @@ def grid_world(
     map: str | Sequence[str] | None = None,
     size: int | None = None,
     slip: float = 0.1,
-    horizon: int | None = None,
+    horizon: float | None = None,
     instance_seed: int = 0,
     **options: Any,
 ) -> TabularEnv:
@@ -31,6 +32,7 @@ def grid_world(
 
     `S` is a start, `.` or `F` floor, `#` a wall, `H` a hole that ends the episode, and `G` a goal,
     which holds the agent and pays 1 a step. Actions 0 to 3 move left, down, right and up.
+    If the env never ends, any action in a hole or at a goal leads to a start, and a goal pays 1.
 
     Parameters
     ----------
@@ -40,7 +42,7 @@ def grid_world(
         The side of a drawn map. If None, 6. Not with `map`.
     slip : float, default 0.1
         The chance that the move made is one of the other three.
-    horizon : int or None, default None
+    horizon : int, math.inf or None, default None
         The steps in an episode. If None, twice the sum of the map's height and width.
     instance_seed : int, default 0
         Fixes which problem is drawn. The seed of `reset` fixes only the noise.
@@ -69,19 +71,30 @@ def grid_world(
     next_states = _neighbours(board)
     next_states[kinds == "G"] = np.flatnonzero(kinds == "G")[:, None]
     chances = np.where(np.eye(len(_MOVES)), 1 - slip, slip / 3)
-    mdp = TabularMDP(
-        from_outcomes(next_states[:, None], chances, len(kinds)),
-        np.outer(kinds == "G", np.ones(len(_MOVES))),
-        (kinds == "S") / np.sum(kinds == "S"),
-        horizon,
-        terminal=kinds == "H",
-    )
+    transitions = from_outcomes(next_states[:, None], chances, len(kinds))
+    rewards = np.outer(kinds == "G", np.ones(len(_MOVES)))
+    initial, terminal = (kinds == "S") / np.sum(kinds == "S"), kinds == "H"
+    if horizon == math.inf:
+        transitions = _restarting(transitions, terminal | (kinds == "G"), initial)
+        terminal[:] = False
+    mdp = TabularMDP(transitions, rewards, initial, horizon, terminal)
     return TabularEnv(mdp, board=board, **options)
 
 
-def _horizon(horizon: int | None, height: int, width: int, n_states: int) -> int:
+def _restarting(transitions: Any, restarts: np.ndarray, initial: np.ndarray) -> Any:
+    """Return transitions in which every action in the states `restarts` leads to a start."""
+    from scipy.sparse import csr_array, diags_array
+
+    branching = len(_MOVES) + restarts.mean() * np.count_nonzero(initial)
+    Size(math.inf, len(initial), len(_MOVES), stationary=True, branching=branching).check_env()
+    pairs = np.repeat(restarts, len(_MOVES)).astype(float)
+    returns = csr_array(pairs[:, None]) @ csr_array(initial[None])
+    return diags_array(1 - pairs) @ transitions + returns
+
+
+def _horizon(horizon: float | None, height: int, width: int, n_states: int) -> float:
     """Return the horizon of a grid, which must not be too large."""
-    steps = 2 * (height + width) if horizon is None else checks.whole_number("horizon", horizon)
+    steps = 2 * (height + width) if horizon is None else checks.horizon_or_inf(horizon)
     Size(steps, n_states, len(_MOVES), stationary=True, branching=len(_MOVES)).check_env()
     return steps
 

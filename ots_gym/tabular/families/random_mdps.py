@@ -1,5 +1,6 @@
 """Families of random MDPs."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -55,7 +56,11 @@ def sparse_mdp(
     TabularMDP(horizon=10, n_states=4, n_actions=3)
     """
     n_states = checks.whole_number("n_states", n_states)
-    horizon = checks.whole_number("horizon", horizon)
+    if (horizon := checks.horizon_or_inf(horizon)) == math.inf:
+        raise ValueError(
+            "horizon must be finite, since each step of SparseMDP has its own transitions: "
+            "OTS/Garnet-v0 takes horizon=math.inf"
+        )
     pairs = horizon, n_states, checks.whole_number("n_actions", n_actions)
     Size(*pairs, stationary=False, branching=n_states).check_env()
     concentration = checks.number("concentration", concentration, low=1e-12)
@@ -71,7 +76,7 @@ def garnet(
     n_states: int = 20,
     n_actions: int = 4,
     branching: int | None = None,
-    horizon: int = 10,
+    horizon: float = 10,
     instance_seed: int = 0,
     **options: Any,
 ) -> TabularEnv:
@@ -90,8 +95,8 @@ def garnet(
         The number of actions, A.
     branching : int or None, default None
         The number of next states of each pair. If None, 3, or S if that is less.
-    horizon : int, default 10
-        The steps in an episode, H.
+    horizon : int or math.inf, default 10
+        The steps in an episode, H. If infinite, the env never ends.
     instance_seed : int, default 0
         Fixes which problem is drawn. The seed of `reset` fixes only the noise.
     **options
@@ -112,7 +117,7 @@ def garnet(
     )
     if branching > n_states:
         raise ValueError(f"branching is {branching}, but there are only {n_states} states")
-    horizon = checks.whole_number("horizon", horizon)
+    horizon = checks.horizon_or_inf(horizon)
     Size(horizon, n_states, n_actions, stationary=True, branching=branching).check_env()
     rng, n_pairs = instance_rng(instance_seed), n_states * n_actions
     draws = (rng.choice(n_states, branching, replace=False) for _ in range(n_pairs))
