@@ -9,6 +9,7 @@ import os
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # before NumPy loads
 
 import argparse
+import math
 import subprocess
 import sys
 import tempfile
@@ -186,6 +187,36 @@ def peers(options: argparse.Namespace) -> Iterator[Row]:
             yield versus(f"`{name}`, S={n_states} A={n_actions}", ours, "quantecon", theirs)
 
 
+def endless(options: argparse.Namespace) -> Iterator[Row]:
+    """A step on a RiverSwim that never ends, against statisticalrl-learners"""
+    np.inf = np.inf  # the package predates NumPy 2
+    from statisticalrl_learners.MDPs_discrete.IMED_RL import IMEDRL
+    from statisticalrl_learners.MDPs_discrete.UCRL2 import UCRL2
+
+    def their_loop(agent: Any, env: gym.Env, n_steps: int) -> None:
+        agent.reset(state := env.reset(seed=0)[0])
+        for _ in range(n_steps):
+            after, reward, *_ = env.step(action := agent.play(state))
+            agent.update(state, action, reward, after)
+            state = after
+
+    def learn(agent: Any, env: gym.Env, n_steps: int) -> None:
+        agent("MlpPolicy", env, seed=0).learn(n_steps)
+
+    yield VERSUS
+    for size in (6, 25):
+        env = gym.make("OTS/RiverSwim-v0", n_states=size, horizon=math.inf)
+        for agent, rival in (
+            (ots.AdaptiveOTSMDP, IMEDRL(size, 2)),
+            (ots.OTSMDP, UCRL2(size, 2, 0.05)),
+        ):
+            ours, theirs = (
+                per_call(run, 20_000)
+                for run in (partial(learn, agent, env), partial(their_loop, rival, env))
+            )
+            yield versus(f"`{agent.__name__}`, S={size}", ours, type(rival).__name__, theirs)
+
+
 def doors(options: argparse.Namespace) -> Iterator[Row]:
     """A step of every agent through every interface (Bandit10; SparseMDP with S=5)"""
     from stable_baselines3.common.env_util import make_vec_env
@@ -211,7 +242,7 @@ def doors(options: argparse.Namespace) -> Iterator[Row]:
         "hand loop",
         "`predict`",
     )
-    for name, agent in ots.AGENTS.items():
+    for agent in ots.AGENTS.able(finite_horizon=True):
         env_id, new = (
             BANDIT if agent.capabilities.observations == "none" else SPARSE,
             partial(agent, "MlpPolicy", seed=0),
@@ -234,7 +265,7 @@ def doors(options: argparse.Namespace) -> Iterator[Row]:
             per_call(partial(hand_loop, new(env_id)), 2000),
             per_call(partial(predictions, new(env_id).learn(1000), True), 2000),
         ]
-        yield f"`{name}`", *(show(each) if each else "" for each in times)
+        yield f"`{agent.__name__}`", *(show(each) if each else "" for each in times)
 
 
 def scaling(options: argparse.Namespace) -> Iterator[Row]:
@@ -292,7 +323,8 @@ def experiments(options: argparse.Namespace) -> Iterator[Row]:
 
 def main() -> None:
     sections = {
-        section.__name__: section for section in (loops, peers, experiments, scaling, doors)
+        section.__name__: section
+        for section in (loops, peers, endless, experiments, scaling, doors)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(sections))

@@ -1,8 +1,9 @@
 """Runs the adaptive rules against their rivals on the held-out families, and prints the tables.
 
-Usage: python scripts/judge_adaptive.py [mdps] [bandits] [batches]
+Usage: python scripts/judge_adaptive.py [mdps] [bandits] [batches] [endless]
 """
 
+import math
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -12,7 +13,7 @@ import numpy as np
 from held_out_problems import BANDITS, MDPS
 
 import ots_agents as ots
-from ots_gym import TabularEnv
+from ots_gym import TabularEnv, TabularMDP
 
 Row = list[Any]
 
@@ -82,8 +83,45 @@ def batches() -> Iterator[Row]:
         yield [name, np.exp(np.log(ratios).mean()), ratios.max()]
 
 
+def slow_river(n_states: int) -> TabularMDP:
+    """The RiverSwim of statisticalrl-learners."""
+    states, moves = np.arange(n_states), np.zeros((n_states, 2, n_states))
+    for action, shift, chance in ((0, -1, 1), (1, -1, 0.05), (1, 0, 0.55), (1, 1, 0.4)):
+        moves[states, action, (states + shift).clip(0, n_states - 1)] += chance
+    rewards = np.zeros((n_states, 2))
+    rewards[0, 0], rewards[-1, 1] = 0.005, 1 if n_states == 6 else 0.99
+    return TabularMDP(moves, rewards, states == 0, math.inf)
+
+
+def endless() -> Iterator[Row]:
+    """Regret after 20,000 steps: the mean of 100 seeds, and the worst."""
+    envs: dict[str, Any] = {
+        f"slow river, {n} states": lambda _, n=n: TabularEnv(slow_river(n), "bernoulli")
+        for n in (6, 25)
+    }
+    envs |= {name: (name, {"horizon": math.inf}) for name in ("Garnet", "GridWorld", "Inventory")}
+    for family in MDPS:
+        if family.__name__ in ("repairs", "queue", "fishery"):
+            envs[family.__name__] = lambda seed, f=family: without_end(
+                f(np.random.default_rng(seed))
+            )
+    agents = ["AdaptiveOTSMDP", "OTSMDP", "PSRL", "IMEDRL", "UCRL2"]
+    yield ["Family", *(f"`{agent}`" for agent in agents)]
+    results = ots.compare(
+        envs, agents, n_steps=20_000, seeds=100, checkpoints=1, n_jobs=1, progress_bar=False
+    )
+    for name, runs in results.frame.groupby("env", sort=False):
+        regret = runs.groupby("agent", sort=False).regret
+        yield [name, *(f"{each.mean():,.0f} ({each.max():,.0f})" for _, each in regret)]
+
+
+def without_end(mdp: TabularMDP) -> TabularEnv:
+    endless = TabularMDP(mdp.transitions[0], mdp.rewards[0], mdp.initial, math.inf)
+    return TabularEnv(endless, "bernoulli")
+
+
 def main() -> None:
-    sections = {section.__name__: section for section in (mdps, bandits, batches)}
+    sections = {section.__name__: section for section in (mdps, bandits, batches, endless)}
     for name in sys.argv[1:] or sections:
         for number, row in enumerate(sections[name]()):
             cells = (cell if isinstance(cell, str) else f"{cell:.2f}" for cell in row)

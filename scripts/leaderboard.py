@@ -15,7 +15,10 @@ from ots_agents import AGENTS
 
 FIRST_SEED = 200_000
 PAGE = Path(__file__).parents[1] / "docs" / "leaderboard.md"
-BANDIT_AGENTS, MDP_AGENTS = AGENTS.able(observations="none"), AGENTS.able(observations="discrete")
+BANDIT_AGENTS, MDP_AGENTS = (
+    AGENTS.able(observations="none"),
+    AGENTS.able(observations="discrete", finite_horizon=True),
+)
 BANDITS = {
     "Bandit5": "Bandit5",
     "Bandit10": "Bandit10",

@@ -16,7 +16,10 @@ from ots_agents import AGENTS
 from ots_gym import TabularMDP
 from ots_gym.jit.compiled import entry_point
 
-BANDIT_AGENTS, MDP_AGENTS = AGENTS.able(observations="none"), AGENTS.able(observations="discrete")
+BANDIT_AGENTS, MDP_AGENTS = (
+    AGENTS.able(observations="none"),
+    AGENTS.able(observations="discrete", finite_horizon=True),
+)
 
 
 def own_env(mdp, **options):

@@ -26,6 +26,8 @@ from ots_agents.tabular.bandits.gittins import Gittins as Gittins
 from ots_agents.tabular.bandits.gittins import gittins_index as gittins_index
 from ots_agents.tabular.bandits.greedy import EpsilonGreedy as EpsilonGreedy
 from ots_agents.tabular.bandits.mots import MOTS as MOTS
+from ots_agents.tabular.continuing.imed_rl import IMEDRL as IMEDRL
+from ots_agents.tabular.continuing.ucrl2 import UCRL2 as UCRL2
 from ots_agents.tabular.episodic.adaptive import AdaptiveOTSMDP as AdaptiveOTSMDP
 from ots_agents.tabular.episodic.base import MDPAgent as MDPAgent
 from ots_agents.tabular.episodic.fast_ts import FastTS as FastTS

@@ -94,9 +94,11 @@ class TabularEnv(gym.Env[Any, Any]):
         noise_scale = checks.number("noise_scale", noise_scale, low=1e-12)
         self.structure = _structure(mdp, self.reward_noise, noise_scale)
         self.simulator = new_simulator(mdp, self.reward_noise, noise_scale)
+        # Each array adds to the cost of a call into numba, and moving does not read the masks.
+        self._mover = self.simulator._replace(allowed=None)  # type: ignore[arg-type]
         self.is_bandit = mdp.n_states == mdp.horizon == 1
         self._stride = 0 if self.is_bandit or mdp.horizon == math.inf else mdp.n_states
-        self._masked = mdp.masked
+        self._masked, self._n_actions = mdp.masked, mdp.n_actions
         last_step = mdp.horizon if self._stride else 0
         self.observation_space = gym.spaces.Discrete((last_step + 1) * mdp.n_states)
         self.action_space = gym.spaces.Discrete(mdp.n_actions)
@@ -139,7 +141,7 @@ class TabularEnv(gym.Env[Any, Any]):
         if self._noise_source is not self.np_random:
             self._noise_source = self.np_random
             self.simulator.rng[0] = self.np_random.bit_generator.random_raw()
-        observation = self._start(self.simulator)
+        observation = self._start(self._mover)
         return observation, {"action_mask": self._mask().view(np.int8)} if self._masked else {}
 
     def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
@@ -148,18 +150,18 @@ class TabularEnv(gym.Env[Any, Any]):
             index = operator.index(action)
         except TypeError:
             index = -1
-        if not 0 <= index < self.mdp.n_actions:
+        if not 0 <= index < self._n_actions:
             raise ValueError(
                 f"action must be an integer from 0 to {self.mdp.n_actions - 1}, got {action!r}"
             )
         if self._masked and not (mask := self._mask())[index]:
             index = self._instead_of(index, mask)
-        observation, reward, terminated, regret = self._step(self.simulator, index, self._stride)
+        observation, reward, terminated, regret = self._step(self._mover, index, self._stride)
         if observation < 0:
             raise gym.error.ResetNeeded("no episode is running: call reset() before step()")
-        info: dict[str, Any] = {"regret": regret}
-        if self._masked:
-            info["action_mask"] = self._mask().view(np.int8)
+        if not self._masked:
+            return observation, reward, terminated, False, {"regret": regret}
+        info = {"regret": regret, "action_mask": self._mask().view(np.int8)}
         return observation, reward, terminated, False, info
 
     def render(self) -> Any:
@@ -187,11 +189,11 @@ class TabularEnv(gym.Env[Any, Any]):
 
     @functools.cached_property
     def _start(self) -> Callable[..., int]:
-        return entry_point(start_episode, self.simulator)
+        return entry_point(start_episode, self._mover)
 
     @functools.cached_property
     def _step(self) -> Callable[..., tuple[int, float, bool, float]]:
-        return entry_point(_step_if_running, self.simulator, 0, 0)
+        return entry_point(_step_if_running, self._mover, 0, 0)
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key not in ("_start", "_step")}

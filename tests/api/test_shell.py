@@ -10,7 +10,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from ots_agents import OTS, OTSMDP, PSRL, RLSVI, UCBVI, EpsilonGreedy
+from ots_agents import OTS, OTSMDP, PSRL, RLSVI, UCBVI, EpsilonGreedy, UCBAdvantage
 from support import HiddenClock, assert_same_learning, play, run_python
 
 SPARSE = "OTS/SparseMDP-v0"
@@ -23,7 +23,7 @@ SPARSE = "OTS/SparseMDP-v0"
         (lambda: OTSMDP("MlpPolicy", 3), "env must be a Gymnasium env"),
         (lambda: OTSMDP("MlpPolicy", None), "observation_space="),
         (lambda: OTSMDP("MlpPolicy", "CartPole-v1"), "Encode or discretise"),
-        (lambda: OTSMDP("MlpPolicy", "CliffWalking-v1"), "pass horizon="),
+        (lambda: UCBAdvantage("MlpPolicy", "CliffWalking-v1"), "pass horizon="),
         (lambda: OTSMDP("MlpPolicy", "Taxi-v4", horizon=10**9), "too large"),
         (lambda: OTSMDP("MlpPolicy", SPARSE, horizon=11), "ends after 10 steps"),
         (lambda: OTSMDP("MlpPolicy", SPARSE, learning_rate=0.1), "no setting 'learning_rate'"),

@@ -2,6 +2,7 @@
 
 import copy
 import io
+import math
 import pickle
 
 import gymnasium as gym
@@ -29,7 +30,7 @@ def each(agents):
     return pytest.mark.parametrize("agent", cases)
 
 
-every_agent, every_mdp_agent = each(AGENTS.values()), each(MDP_AGENTS)
+every_agent, every_mdp_agent = each(BANDIT_AGENTS + MDP_AGENTS), each(MDP_AGENTS)
 
 
 def id_for(agent):
@@ -140,7 +141,7 @@ def test_a_declared_range_makes_the_scale_irrelevant(agent):
     assert model.counts.sum() == 1000
 
 
-@each([agent for agent in AGENTS.values() if not agent.capabilities.private])
+@each(AGENTS.able(private=False, finite_horizon=True))
 def test_an_undeclared_range_widens(agent):
     env = gym.make("OTS/BernoulliBandit-v0", means=[0.8, 0.2, 0.7])
     model = new(agent, gym.wrappers.TransformReward(env, lambda r: 30 - 100 * r)).learn(5000)
@@ -170,6 +171,67 @@ def test_a_hidden_step_is_found_from_the_data(agent):
     assert not model.stationary
     assert model.greedy_policy.ravel().tolist() == [0, 1, 0, 1]
     assert np.mean(np.equal(spy.actions[-2000:], [0, 1] * 1000)) > 0.8
+
+
+class Restricted(gym.Wrapper):
+    """Forbids other actions at every step, and shows its mask in `info`."""
+
+    def reset(self, **arguments):
+        return self.env.reset(**arguments)[0], self.new_mask()
+
+    def step(self, action):
+        assert self.mask[action]
+        return *self.env.step(action)[:4], self.new_mask()
+
+    def new_mask(self):
+        self.mask = self.np_random.permutation(np.arange(self.action_space.n) % 2).astype(np.int8)
+        return {"action_mask": self.mask}
+
+
+@every_agent
+def test_a_mask_that_keeps_changing_is_obeyed(agent):
+    model = new(agent, Restricted(gym.make(id_for(agent)))).learn(600)
+    for allowed in range(3):
+        mask = np.arange(model.action_space.n) == allowed
+        assert model.act(0, action_masks=mask) == allowed
+        for deterministic in (False, True):
+            assert model.predict(0, deterministic=deterministic, action_masks=mask)[0] == allowed
+
+
+@every_agent
+def test_forbidden_actions_are_never_played_nor_planned_with(agent):
+    horizon = 1 if agent in BANDIT_AGENTS else 3
+    mdp = TabularMDP(np.ones((1, 3, 1)), [[-np.inf, 0.2, 0.8]], [1], horizon=horizon)
+    assert_loops_agree(agent, lambda: own_env(mdp, reward_noise="bernoulli"))
+    new(agent, own_env(mdp, reward_noise="bernoulli")).learn(3000).save(file := io.BytesIO())
+    model = agent.load(file)
+    assert model.predict(0, deterministic=True)[0] == 2
+    assert model.action_probabilities(0, n_samples=50)[0] == 0
+
+
+# Each objective is compiled apart, so this takes one agent for each way of planning.
+@each(
+    [
+        AGENTS[name]
+        for name in ("AdaptiveOTSMDP", "OTSMDP", "PSRL", "FastTS", "QLearning", "UCRL2", "IMEDRL")
+    ]
+)
+def test_a_task_without_end(agent):
+    def make_env():
+        return gym.make("OTS/Garnet-v0", n_states=5, n_actions=2, horizon=math.inf)
+
+    assert_loops_agree(agent, make_env)
+    model, file = new(agent, env := make_env()).learn(20_000), io.BytesIO()
+    assert model.greedy_policy.tolist() == env.mdp.solve().policy.tolist()
+    model.save(file)
+    assert play(agent.load(file), make_env(), 300, seed=5) == play(model, make_env(), 300, seed=5)
+
+
+@each([agent for agent in AGENTS.able(endless=False) if agent.__name__ != "Gittins"])
+def test_an_agent_that_cannot_discount_names_one_that_can(agent):
+    with pytest.raises(ValueError, match="such as") as error:
+        new(agent, gamma=0.9)
+    assert AGENTS[str(error.value).split()[-1]].capabilities.endless
 
 
 @each(BANDIT_AGENTS)

@@ -5,6 +5,7 @@ import contextlib
 import copy
 import dataclasses
 import inspect
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, ClassVar, Self
 
@@ -17,6 +18,7 @@ from ots_agents.api.capabilities import Capabilities
 from ots_agents.api.drivers import EnvDriver, VecEnvDriver, new_driver, train
 from ots_agents.api.envs import Declared, as_env, declared_by
 from ots_agents.api.learner import Learner
+from ots_agents.api.masks import checked_masks
 from ots_agents.api.problem import Given, Problem, describe
 from ots_agents.api.seeds import Seeds
 from ots_agents.api.settings import annotations, checked_settings, defaults
@@ -42,7 +44,8 @@ class AgentType(type):
             del named["_saved"], named["settings"]
             policy, env, *options = named.values()
             keyword = inspect.Parameter.KEYWORD_ONLY
-            own = [inspect.Parameter(k, keyword, default=v) for k, v in defaults(cls).items()]
+            settings = defaults(cls) | {"gamma": defaults(cls).get("gamma")}
+            own = [inspect.Parameter(k, keyword, default=v) for k, v in settings.items()]
             return inspect.Signature([policy, env, *own, *options])
         return inspect.Signature(list(named.values()))
 
@@ -73,6 +76,10 @@ class Agent(metaclass=AgentType):
         Fixes the run, the env's noise included.
     horizon : int
         The most steps in an episode; `learn` resets the env there. By default the env's own.
+    gamma : float
+        Below 1, the discount, as in SB3: the policy is the same at every step, and a time limit
+        only cuts the data into pieces. By default 1, or 0.99 if the env has no time limit. With
+        `horizon=math.inf`, a gamma of 1 means the average reward.
     stationary : bool
         Whether to pool counts over steps. By default as the env declares, or else for as long
         as the data do not contradict it.
@@ -106,7 +113,7 @@ class Agent(metaclass=AgentType):
         *,
         seed: int | None = None,
         verbose: int = 0,
-        horizon: int | None = None,
+        horizon: float | None = None,
         stationary: bool | None = None,
         reward_range: tuple[float, float] | None = None,
         observation_space: gym.Space | None = None,
@@ -122,12 +129,15 @@ class Agent(metaclass=AgentType):
         checks.option("policy", policy, POLICIES)
         if policy_kwargs:
             raise ValueError(f"there is no network to take policy_kwargs, got {policy_kwargs!r}")
+        # An agent may have a setting of this name, as `Gittins` does.
+        gamma = None if "gamma" in defaults(type(self)) else settings.pop("gamma", None)
         vars(self).update(checked_settings(type(self), settings, _saved and _saved.settings))
         env = as_env(env)
         self._set_spaces(env, observation_space, action_space)
         self._turns = Turns()
         self._seeds = _saved.seeds if _saved else Seeds.of(seed)
-        self._given = _saved.given if _saved else Given(horizon, stationary, reward_range, clocked)
+        given = Given(horizon, stationary, reward_range, clocked, gamma)
+        self._given = _saved.given if _saved else given
         declared = declared_by(env)
         self._learner = self._new_learner(_saved.problem if _saved else self._describe(declared))
         self._steps_before = 0  # lifetime steps that `num_timesteps` leaves out
@@ -191,17 +201,24 @@ class Agent(metaclass=AgentType):
         """Go on learning, without logs or callbacks, until `n_episodes` more have ended."""
         n_episodes = min(checks.whole_number("n_episodes", n_episodes, least=0), _ENDLESS)
         with self._turns.teaching:
+            if self._env_driver().never_ends:
+                raise ValueError("the env never ends an episode: use learn(total_timesteps)")
             train(self._learner, self._env_driver(), self._turns, _ENDLESS, n_episodes)
         return self
 
-    def act(self, observation: Any) -> Any:
-        """Return the action to train with, in a loop that also calls `observe`."""
+    def act(self, observation: Any, action_masks: Any = None) -> Any:
+        """Return the action to train with, in a loop that also calls `observe`.
+
+        `action_masks` is true for the actions that are allowed. An MDP agent remembers a state's
+        mask; a bandit agent's holds for this round only.
+        """
         (observations, actions), turns = self._codecs, self._turns
         shown = observations.encode_one(observation)
+        mask = None if action_masks is None else self._masks(action_masks, [shown])[0]
         with turns.teaching:
             turns.touching.acquire()  # at half the cost of `with`
             try:
-                return actions.decode_one(self._learner.act(0, shown))
+                return actions.decode_one(self._learner.act(0, shown, mask, self._is_bandit))
             finally:
                 turns.touching.release()
 
@@ -213,17 +230,20 @@ class Agent(metaclass=AgentType):
         next_observation: Any = None,
         terminated: Any = False,
         truncated: Any = False,
+        action_masks: Any = None,
     ) -> None:
         """Learn from a transition, or from arrays of them in the order they happened.
 
         No earlier `act` is needed. A bandit needs no `next_observation`, and takes any order.
+        `action_masks` are those that held at `observation`.
         """
         if next_observation is None:
             if self._learner.problem.horizon > 1:
                 raise ValueError("next_observation is required when the horizon is over 1")
             next_observation = observation
-        if not isinstance(reward, _SCALARS):
-            self._observe_log(observation, action, reward, next_observation, terminated, truncated)
+        if action_masks is not None or not isinstance(reward, _SCALARS):
+            columns = observation, action, reward, next_observation, terminated, truncated
+            self._observe_log(*columns, masks=action_masks)
             return
         (observations, actions), turns = self._codecs, self._turns
         shown, played = observations.encode_one(observation), actions.encode_one(action)
@@ -246,15 +266,19 @@ class Agent(metaclass=AgentType):
         state: tuple[np.ndarray, ...] | None = None,
         episode_start: np.ndarray | None = None,
         deterministic: bool = False,
+        action_masks: Any = None,
     ) -> tuple[Any, tuple[np.ndarray, ...] | None]:
         """Return `(action, state)` for an observation or a batch.
 
         `deterministic=True` follows the greedy policy, and False the exploring one. Where the
         observations do not show the step, pass `state` back in to have it counted.
+        `action_masks` replace, for this call, the masks that the agent remembers.
         """
         encoded, shape = self._codecs.observations.encode_any(observation)
+        masks = None if action_masks is None else self._masks(action_masks, encoded)
         with self._turns:
-            actions, state = self._learner.predict(encoded, state, episode_start, deterministic)
+            predict = self._learner.predict
+            actions, state = predict(encoded, state, episode_start, deterministic, masks)
         numbers = np.array(actions, np.int64) if shape else np.int64(actions[0])
         return self._codecs.actions.decode(numbers), state
 
@@ -293,8 +317,13 @@ class Agent(metaclass=AgentType):
         return self._seeds.seed
 
     @property
-    def horizon(self) -> int:
-        """The most steps in an episode."""
+    def gamma(self) -> float:
+        """The discount."""
+        return self._learner.problem.gamma
+
+    @property
+    def horizon(self) -> Any:
+        """The steps that the agent plans for: infinite for a discounted or an average reward."""
         return self._learner.problem.horizon
 
     @property
@@ -507,7 +536,7 @@ class Agent(metaclass=AgentType):
     # Helpers
 
     def _set_spaces(self, env: Any, observation_space: Any, action_space: Any) -> None:
-        is_bandit = self.capabilities.observations == "none"
+        self._is_bandit = is_bandit = self.capabilities.observations == "none"
         if env is not None:
             _check_spaces(env, observation_space, action_space)
             observation_space, action_space = env.observation_space, env.action_space
@@ -527,16 +556,41 @@ class Agent(metaclass=AgentType):
         """Return the problem in an env. A `learner` keeps what the env leaves open."""
         given = self._given
         if self.capabilities.observations == "none":
-            declared = declared._replace(longest_episode=1)
+            declared = declared._replace(longest_episode=1, endless=False)
+        elif not self.capabilities.finite_horizon and not (given.horizon or declared.endless):
+            declared = declared._replace(longest_episode=None)
         if learner is not None:
             old = learner.problem
             declared = declared._replace(longest_episode=declared.longest_episode or old.horizon)
+            if old.endless:  # the objective stays
+                given = dataclasses.replace(given, horizon=math.inf, gamma=old.gamma)
             if learner.n_steps and not old.clocked:
                 given = dataclasses.replace(given, clocked=False)
             elif old.clocked and (learner.n_steps or given.clocked):
                 declared = declared._replace(n_states=declared.n_states or old.n_states)
         sizes = self._codecs.observations.size, self._codecs.actions.size
-        return self._constrain(describe(given, declared, *sizes))
+        return self._constrain(self._within_reach(describe(given, declared, *sizes)))
+
+    def _within_reach(self, problem: Problem) -> Problem:
+        name, capabilities = type(self).__name__, self.capabilities
+        if (
+            problem.endless
+            and not capabilities.endless
+            and (problem.gamma < 1 or not self._is_bandit)
+        ):
+            raise ValueError(
+                f"{name} needs a finite horizon and gamma=1: pass horizon=, the most steps in an "
+                "episode, or use an agent that needs neither, such as AdaptiveOTSMDP"
+            )
+        if not problem.endless and not capabilities.finite_horizon:
+            raise ValueError(
+                f"{name} has no finite-horizon form: pass gamma below 1 or horizon=math.inf, or "
+                "use an agent that has one, such as AdaptiveOTSMDP"
+            )
+        return problem
+
+    def _masks(self, masks: Any, observations: list[Any]) -> np.ndarray:
+        return checked_masks(self.action_space, masks, observations)
 
     def _move_to(self, problem: Problem) -> None:
         """Switch to a learner for another problem, or raise and change nothing."""
@@ -552,9 +606,14 @@ class Agent(metaclass=AgentType):
             raise
 
     def _new_driver(self, env: Any, declared: Declared) -> EnvDriver:
-        ends_in_time = (declared.longest_episode or _ENDLESS) <= self.horizon
-        cut = None if ends_in_time or self.capabilities.observations == "none" else self.horizon
-        return new_driver(env, self._codecs, self._seeds.for_env(self._learner.n_steps), cut)
+        horizon = min(self._given.horizon or math.inf, self.horizon)
+        ends_in_time = (declared.longest_episode or math.inf) <= horizon
+        cut = None if ends_in_time or self._is_bandit else int(horizon)
+        driver = new_driver(env, self._codecs, self._seeds.for_env(self._learner.n_steps), cut)
+        driver.never_ends = declared.endless and not (
+            cut or declared.longest_episode or self._is_bandit
+        )
+        return driver
 
     def _env_driver(self) -> EnvDriver:
         if self._driver is None:
@@ -575,7 +634,7 @@ class Agent(metaclass=AgentType):
         finally:
             self._watcher = None
 
-    def _observe_log(self, *columns: Any) -> None:
+    def _observe_log(self, *columns: Any, masks: Any) -> None:
         """Learn from arrays of transitions, or from none of them if one is not valid."""
         observations, actions, rewards, next_observations, *flags = columns
         arrays = (
@@ -588,9 +647,15 @@ class Agent(metaclass=AgentType):
         if len({array.shape for array in arrays} - {()}) > 1:
             raise ValueError(f"the arrays differ in shape: {[array.shape for array in arrays]}")
         log = [array.ravel() for array in np.broadcast_arrays(*arrays)]
+        allowed = None if masks is None else self._masks(masks, log[0].tolist())
+        if allowed is not None:
+            played = allowed[np.arange(len(allowed)), log[1]]
+            checks.require(played, "action", log[1], "is forbidden by its mask")
         with self._turns.teaching, self._turns:
             self._learner.check_log(*log)
-            for row in zip(*(column.tolist() for column in log), strict=True):
+            for number, row in enumerate(zip(*(column.tolist() for column in log), strict=True)):
+                if allowed is not None and not self._is_bandit:
+                    self._learner.note_mask(0, row[0], allowed[number])
                 self._learner.observe(0, *row)
 
 

@@ -12,6 +12,9 @@ class Capabilities(NamedTuple):
         A bandit agent sees none.
     bounded_rewards : bool
         Whether it refuses rewards with Gaussian noise.
+    finite_horizon, endless : bool
+        Whether it can maximise the sum of an episode's rewards, and whether a discounted or an
+        average reward.
     private : bool
         Whether it is differentially private. It then keeps its reward range, and logs no rewards.
     with_states : str
@@ -20,5 +23,7 @@ class Capabilities(NamedTuple):
 
     observations: Literal["none", "discrete"] = "discrete"
     bounded_rewards: bool = False
+    finite_horizon: bool = True
+    endless: bool = False
     private: bool = False
     with_states: str = "OTSMDP"

@@ -8,6 +8,7 @@ import numpy as np
 
 from ots_agents.api.envs import is_vec_env
 from ots_agents.api.learner import Learner
+from ots_agents.api.masks import MaskSource, checked_masks
 from ots_agents.api.spaces import Codecs
 from ots_agents.api.turns import Turns
 from ots_gym import TabularEnv
@@ -29,12 +30,15 @@ class EnvDriver:
     """
 
     n_envs = 1
+    never_ends = False
     normalizer: Any = None
 
     def __init__(self, env: Any, codecs: Codecs, seed: int | None, cut: int | None) -> None:
         self.given, self.codecs, self.seed = env, codecs, seed
         self.env = env if cut is None else self._with_time_limit(env, cut)
         self.observations: list[Any] | None = None
+        self.masks: list[Any] | None = None  # of each sub-env, unchecked; None until asked for
+        self._mask_source = MaskSource(self.env)
         self._vec_env: Any = None
         self._last_step: tuple[Any, ...] = ()
         self._reset_marker: Any = None
@@ -89,15 +93,21 @@ class EnvDriver:
         """Take one step in `env`, which is the driver's own or a Monitor around it."""
         shown, encode = self.observations, self.codecs.observations.encode_one
         assert shown is not None
-        action = learner.act(0, shown[0])
+        mask = self.masks[0] if self.masks else self._mask_source.of_one({})
+        if mask is not None:
+            mask = checked_masks(self.codecs.actions.space, mask, shown)[0]
+        action = learner.act(0, shown[0], mask)
         reached, reward, terminated, truncated, info = env.step(
             self.codecs.actions.decode_one(action)
         )
         reward, terminated, truncated = float(reward), bool(terminated), bool(truncated)
         encoded = encode(reached)
         learner.observe(0, shown[0], action, reward, encoded, terminated, truncated)
-        shown[0] = encode(env.reset()[0]) if terminated or truncated else encoded
         self._last_step = action, reward, terminated, truncated, reached, info
+        if terminated or truncated:
+            first, info = env.reset()
+            encoded = encode(first)
+        shown[0], self.masks = encoded, [self._mask_source.of_one(info)]
 
     def step_locals(self) -> dict[str, Any]:
         """Return the last step as an SB3 callback expects it."""
@@ -119,7 +129,7 @@ class EnvDriver:
         learner.run_fused(self.env, min(n_steps, self._chunk), last_episode)
         rate = (learner.n_steps - first) / (time.perf_counter() - start + 1e-9)
         self._chunk = int(min(8 * self._chunk, 1 + rate * _CHUNK_SECONDS))
-        self.observations = [self.env.observation]
+        self.observations, self.masks = [self.env.observation], None
 
     def _with_time_limit(self, env: Any, n_steps: int) -> Any:
         return gym.wrappers.TimeLimit(env, n_steps)
@@ -128,7 +138,9 @@ class EnvDriver:
         self.env.set_wrapper_attr("_elapsed_steps", steps[0])
 
     def _reset(self, env: Any) -> list[Any]:
-        return [self.codecs.observations.encode_one(env.reset(seed=self.seed)[0])]
+        observation, info = env.reset(seed=self.seed)
+        self.masks = [self._mask_source.of_one(info)]
+        return [self.codecs.observations.encode_one(observation)]
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_vec_env": None, "_last_step": ()}
@@ -150,7 +162,11 @@ class VecEnvDriver(EnvDriver):
     def step(self, learner: Learner, env: Any) -> None:
         shown, (observations, actions) = self.observations, self.codecs
         assert shown is not None
-        numbers = list(map(learner.act, range(self.n_envs), shown))
+        masks = [
+            mask if mask is None else checked_masks(actions.space, mask, [shown[i]])[0]
+            for i, mask in enumerate(self.masks or self._mask_source.of_all([{}] * self.n_envs))
+        ]
+        numbers = list(map(learner.act, range(self.n_envs), shown, masks))
         batch = actions.decode(np.array(numbers))
         per_env = isinstance(batch, tuple | dict)  # a VecEnv indexes its actions by sub-env
         new_obs, rewards, dones, infos = env.step(
@@ -165,6 +181,9 @@ class VecEnvDriver(EnvDriver):
             cut = done and bool(info.get("TimeLimit.truncated"))
             learner.observe(i, shown[i], numbers[i], paid[i], reached, done and not cut, cut)
         self._last_step = batch, new_obs, rewards, dones, infos
+        firsts = env.unwrapped.reset_infos
+        latest = [firsts[i] if done else infos[i] for i, done in enumerate(dones.tolist())]
+        self.masks = self._mask_source.of_all(latest)
 
     def step_locals(self) -> dict[str, Any]:
         names = "actions", "new_obs", "rewards", "dones", "infos"
@@ -181,7 +200,9 @@ class VecEnvDriver(EnvDriver):
     def _reset(self, env: Any) -> list[Any]:
         if self.seed is not None:
             env.seed(self.seed)
-        return self.codecs.observations.encode_all(env.reset())
+        observations = self.codecs.observations.encode_all(env.reset())
+        self.masks = self._mask_source.of_all(env.unwrapped.reset_infos)
+        return observations
 
 
 def new_driver(env: Any, codecs: Codecs, seed: int | None, cut: int | None) -> EnvDriver:

@@ -2,6 +2,7 @@
 
 import bisect
 import functools
+import math
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -25,6 +26,7 @@ class Declared(NamedTuple):
     stationary: bool | None = None
     reward_range: tuple[float, float] | None = None
     noise_scale: float | None = None
+    endless: bool = False  # whether only a time limit, if anything, ends its episodes
 
 
 def is_vec_env(env: Any) -> bool:
@@ -59,10 +61,10 @@ def declared_by(env: Any) -> Declared:
         return Declared(limit)
     horizon = max(structure.horizon for structure in structures)
     opaque = any(type(each).__name__ not in _PASSING_ON for each in vec_wrappers(env))
-    same_rewards = not opaque and not any(_has_wrapper(env, _may_change_rewards))
-    same_moves = not opaque and not any(_has_wrapper(env, _may_change_anything))
+    same_rewards = not opaque and not any(has_wrapper(env, _may_change_rewards))
+    same_moves = not opaque and not any(has_wrapper(env, _may_change_anything))
     # Under other wrappers the layout stands, because the learner checks it at every step.
-    same_observations = not any(_has_wrapper(env, _recodes_observations)) and all(
+    same_observations = not any(has_wrapper(env, _recodes_observations)) and all(
         each.observation_space == each.venv.observation_space for each in vec_wrappers(env)
     )
 
@@ -72,11 +74,12 @@ def declared_by(env: Any) -> Declared:
 
     differs_by_step = not all(structure.stationary for structure in structures)
     return Declared(
-        min(horizon, limit or horizon),
-        agreed("n_states", same_observations),
+        limit if horizon == math.inf else min(horizon, limit or horizon),
+        agreed("n_states", same_observations and horizon < math.inf),
         False if differs_by_step else agreed("stationary", same_moves),
         agreed("reward_range", same_rewards),
         agreed("noise_scale", same_rewards),
+        horizon == math.inf,
     )
 
 
@@ -98,7 +101,7 @@ def _time_limit(env: Any) -> int | None:
         return wrappers.time_limit(env)
 
     def all_end_by(n_steps: int) -> bool:
-        return all(_has_wrapper(env, functools.partial(_ends_by, n_steps)))
+        return all(has_wrapper(env, functools.partial(_ends_by, n_steps)))
 
     if not all_end_by(_LONGEST):
         return None
@@ -115,7 +118,7 @@ class _Passing:
         return self.test(wrapper)
 
 
-def _has_wrapper(env: Any, test: Callable[[gym.Wrapper], bool]) -> list[bool]:
+def has_wrapper(env: Any, test: Callable[[gym.Wrapper], bool]) -> list[bool]:
     """Return, for each sub-env, whether one of its wrappers passes a test."""
     if is_vec_env(env):
         return env.env_is_wrapped(_Passing(test))

@@ -36,8 +36,11 @@ class Learner(Protocol):
     def places(self, n_lanes: int) -> list[tuple[int, Any]] | None:
         """Return each lane's step and observation, or None if one is between episodes."""
 
-    def act(self, lane: int, observation: Any) -> int:
-        """Return the action to train with."""
+    def act(self, lane: int, observation: Any, mask: Any = None, once: bool = False) -> int:
+        """Return the action to train with. A mask is remembered, unless it holds only `once`."""
+
+    def note_mask(self, lane: int, observation: Any, mask: np.ndarray) -> None:
+        """Remember which actions are allowed at an observation."""
 
     def observe(
         self,
@@ -55,7 +58,12 @@ class Learner(Protocol):
         """Raise if `observe` would refuse any row of these transitions."""
 
     def predict(
-        self, observations: list[Any], state: Any, episode_start: Any, deterministic: bool
+        self,
+        observations: list[Any],
+        state: Any,
+        episode_start: Any,
+        deterministic: bool,
+        masks: Any,
     ) -> tuple[list[int], Any]:
         """Return an action for each observation, and the state to pass in next. Learn nothing."""
 

@@ -13,6 +13,7 @@ from ots_agents.api.saving import Saved
 
 # rl-zoo passes these for every algorithm, and SB3 skips those that a file does not hold.
 _SCHEDULES = {"learning_rate", "lr_schedule", "clip_range", "exploration_schedule"}
+_FACTS = set(vars(Given()))
 _SPACES = ("observation_space", "action_space")
 
 
@@ -40,7 +41,7 @@ def overridden(
     for name, space in spaces.items():
         if changes.pop(name, space) != space:
             raise ValueError(f"the agent learned with {name}={space}, which cannot change")
-    facts = {name: changes.pop(name) for name in vars(Given()) if name in changes}
+    facts = {name: changes.pop(name) for name in _FACTS - saved.settings.keys() if name in changes}
     given = dataclasses.replace(saved.given, **facts)
     for name in facts:
         before = getattr(saved.problem, name)
@@ -58,6 +59,7 @@ def check_parameters(arrays: Mapping[str, Any], own: Mapping[str, Any], exact_ma
         "lanes/",
         "places",
         "rewards_seen",
+        "forbidden",
         *(() if exact_match else ("tables/",)),
     )
     if unknown := sorted(name for name in arrays.keys() - own if not name.startswith(optional)):

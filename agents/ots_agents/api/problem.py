@@ -1,5 +1,7 @@
 """All that an agent knows beforehand: what the user gave, and otherwise what the env declares."""
 
+import functools
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,18 +9,25 @@ from ots_agents.api.envs import Declared
 from ots_gym import checks
 from ots_gym.objective import Objective
 
+SB3_GAMMA = 0.99
+
 
 @dataclass
 class Given:
     """The user's word on the problem, which holds in every env. None leaves it to the env."""
 
-    horizon: int | None = None
+    horizon: Any = None  # a whole number, or infinite
     stationary: bool | None = None
     reward_range: tuple[float, float] | None = None
     clocked: bool | None = None
+    gamma: float | None = None
 
     def __post_init__(self) -> None:
-        if self.horizon is not None:
+        if self.gamma is not None:
+            self.gamma = checks.number("gamma", self.gamma, 0, 1)
+        if self.horizon in (math.inf, "inf"):
+            self.horizon = math.inf
+        elif self.horizon is not None:
             self.horizon = checks.whole_number("horizon", self.horizon)
         if self.reward_range is not None:
             self.reward_range = _checked_range(self.reward_range)
@@ -30,7 +39,7 @@ class Given:
 class Problem:
     """The sizes and the structure that a learner is built for."""
 
-    horizon: int
+    horizon: Any  # infinite if the policy is the same at every step
     n_states: int
     n_actions: int
     clocked: bool  # whether observations are step * n_states + state
@@ -38,20 +47,29 @@ class Problem:
     reward_range: tuple[float, float] | None  # None: find it from the data
     strict_range: bool  # whether a reward outside it is an error, rather than widening it
     noise_scale: float | None
+    gamma: float = 1.0
+
+    @functools.cached_property
+    def endless(self) -> bool:
+        """Whether the objective is a discounted or an average reward."""
+        return self.horizon == math.inf
 
     @property
     def objective(self) -> Objective:
         """What the learner maximises."""
-        return Objective(self.horizon)
+        return Objective(self.horizon, self.gamma)
 
 
 def describe(given: Given, declared: Declared, n_observations: int, n_actions: int) -> Problem:
     """Combine the user's word with the env's."""
-    horizon = given.horizon or declared.longest_episode
-    if horizon is None:
-        raise ValueError("the env has no time limit: pass horizon=, the most steps in an episode")
+    horizon, gamma = _objective(given, declared)
     n_states, clocked = n_observations, bool(given.clocked)
-    if declared.n_states is not None and given.clocked is not False:
+    stationary = declared.stationary if given.stationary is None else given.stationary
+    if horizon == math.inf:  # whatever is observed is the state, a step in it included
+        if given.clocked or given.stationary is False:
+            raise ValueError("clocked=True and stationary=False need a finite horizon and gamma=1")
+        stationary = True
+    elif declared.n_states is not None and given.clocked is not False:
         n_states, clocked = declared.n_states, True
         if horizon > (last := max(n_observations // n_states - 1, 1)):
             raise ValueError(f"horizon is {horizon}, but the env ends after {last} steps")
@@ -64,11 +82,20 @@ def describe(given: Given, declared: Declared, n_observations: int, n_actions: i
         n_states,
         n_actions,
         clocked,
-        declared.stationary if given.stationary is None else given.stationary,
+        stationary,
         given.reward_range or declared.reward_range,
         strict_range=given.reward_range is not None,
         noise_scale=None if given.reward_range else declared.noise_scale,
+        gamma=gamma,
     )
+
+
+def _objective(given: Given, declared: Declared) -> Objective:
+    horizon = given.horizon or (math.inf if declared.endless else declared.longest_episode)
+    gamma = given.gamma
+    if gamma is None:
+        gamma = SB3_GAMMA if horizon is None else 1.0
+    return Objective(horizon if horizon and gamma == 1 else math.inf, gamma)
 
 
 def _checked_flag(name: str, value: Any) -> bool | None:

@@ -1,6 +1,7 @@
 """What a saved agent holds, checked on the way in. docs/formats.md describes the file."""
 
 import dataclasses
+import math
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -43,9 +44,10 @@ def write(target: Target, saved: Saved) -> None:
         "logging": saved.logging,
         "observation_space": to_json(saved.observation_space),
         "action_space": to_json(saved.action_space),
-        "given": dataclasses.asdict(saved.given),
+        "given": dataclasses.asdict(saved.given) | {"horizon": _plain(saved.given.horizon)},
         "problem": {
-            "horizon": problem.horizon,
+            "horizon": _plain(problem.horizon),
+            "gamma": problem.gamma,
             "n_states": problem.n_states,
             "clocked": problem.clocked,
             "stationary": problem.stationary,
@@ -57,6 +59,10 @@ def write(target: Target, saved: Saved) -> None:
         "num_timesteps": saved.num_timesteps,
     }
     archive.write(target, header, saved.arrays)
+
+
+def _plain(horizon: Any) -> Any:
+    return "inf" if horizon == math.inf else horizon  # JSON has no infinity
 
 
 def read(source: Target) -> Saved:
@@ -118,4 +124,5 @@ def _checked_problem(
         noise_scale = checks.number("noise_scale", noise_scale, low=1e-300)
     layout = n_states if known.clocked else None
     declared = Declared(known.horizon, layout, known.stationary, known.reward_range, noise_scale)
+    given = dataclasses.replace(given, gamma=known.gamma)
     return describe(given, declared, n_observations, codecs.actions.size)

@@ -51,7 +51,12 @@ class VecTimeLimit(VecEnvWrapper):
         self.elapsed_steps += 1
         self._returns += rewards
         for i in np.flatnonzero((self.elapsed_steps >= self._n_steps) & ~dones).tolist():
-            first, _ = self.venv.env_method("reset", indices=i)[0]
+            first, info = self.venv.env_method("reset", indices=i)[0]
+            self.venv.reset_infos = [
+                *self.venv.reset_infos[:i],
+                info,
+                *self.venv.reset_infos[i + 1 :],
+            ]
             infos[i]["terminal_observation"] = _swap(observations, i, first)
             infos[i]["TimeLimit.truncated"] = dones[i] = True
             seconds = time.time() - self._start

@@ -1,6 +1,7 @@
 """The base class of agents that count visits: what users can look at, and the hooks to override."""
 
 import dataclasses
+import math
 from typing import Any, ClassVar
 
 import numpy as np
@@ -49,11 +50,14 @@ class TabularAgent(Agent):
 
     reads_by_pair: ClassVar[bool] = False  # whether it backs up a pair at a time, not a whole step
     finds_its_scale: ClassVar[bool] = False  # whether undeclared rewards may have any unit
+    endless_hooks: ClassVar[dict[str, Any]] = {}  # replace this class's own if there is no horizon
     _learner: TabularLearner
 
     def __init_subclass__(cls, **capabilities: Any) -> None:
         if not cls.__module__.startswith("ots_agents."):
             mistakes.check_names(cls)
+            if "plan" in vars(cls):  # it is written for a horizon, unless the class says otherwise
+                capabilities.setdefault("endless", False)
         super().__init_subclass__(**capabilities)
 
     @property
@@ -73,20 +77,26 @@ class TabularAgent(Agent):
 
     @property
     def q_values(self) -> np.ndarray:
-        """The estimated model's action values [H, S, A]. Untried pairs get the least possible."""
+        """The estimated model's action values [H, S, A], or [S, A] if there is no horizon.
+
+        Untried pairs get the least possible, and forbidden ones -inf.
+        """
         with self._turns:
-            return estimated_model.solve(self.shown(), 1.0, keep_q=True)[0]
+            q = estimated_model.solve(self.shown(), 1.0, keep_q=True)[0]
+            return q[0] if self.stats.endless else q
 
     @property
     def greedy_policy(self) -> np.ndarray:
-        """The best tried action [H, S] in the estimated model; ties go to the first."""
+        """The best tried action [H, S], or [S], in the estimated model; ties go to the first."""
         with self._turns:
-            return self._learner.greedy_policy()
+            policy = self._learner.greedy_policy()
+            return policy[0] if self.stats.endless else policy
 
     @property
-    def horizon(self) -> int:
-        """The most steps in an episode."""
-        return self.stats.horizon  # known before the learner is, so `setup` can read it
+    def horizon(self) -> Any:
+        """The steps that the agent plans for: infinite for a discounted or an average reward."""
+        stats = self.stats  # known before the learner is, so `setup` can read it
+        return math.inf if stats.endless else stats.horizon
 
     @property
     def stationary(self) -> bool:
@@ -153,6 +163,8 @@ class TabularAgent(Agent):
         return TabularLearner(self, problem, self._seeds)
 
     def _constrain(self, problem: Problem) -> Problem:
+        if problem.endless and getattr(self, "constants", None) == "theory":
+            raise ValueError('constants="theory" needs a finite horizon and gamma=1')
         if self.counts_by_step() and self._given.stationary is None:
             problem = dataclasses.replace(problem, stationary=False)
         if self.capabilities.private:  # a range that widened would depend on the data

@@ -15,7 +15,6 @@ from ots_agents.tabular.counts import (
     VECTOR,
     Counts,
     row_of,
-    value_after_the_end,
 )
 from ots_gym.jit.compiled import disjoint, kernel, reduction
 
@@ -26,10 +25,9 @@ _LOWEST, _HIGHEST = int32(-(2**31)), int32(2**31 - 1)
 
 @kernel
 def settle(
-    stats: Counts, layer: uint64, values: np.ndarray, steps_left: int
+    stats: Counts, layer: uint64, values: np.ndarray, after_the_end: float32
 ) -> tuple[float32, float32]:
     """Give terminal states their value. Return the worst and best value that `layer` reaches."""
-    after_the_end = float32(value_after_the_end(stats, steps_left))
     worst, best = float32(np.inf), float32(-np.inf)
     arrivals = stats.arrivals[layer]
     if len(arrivals) > 2 * VECTOR:

@@ -5,6 +5,7 @@ from typing import Any
 
 from numpy import float32, uint64
 
+from ots_agents.tabular.masks import is_forbidden
 from ots_gym.jit.compiled import kernel
 from ots_gym.jit.sampling import below, bits_at, reserve, uniform
 
@@ -16,6 +17,8 @@ def best_action(agent: Any, lane: Any, step: int, state: int) -> int:
     tickets = reserve(lane.rng, agent.stats.n_actions)
     best, choice, n_best = float32(-math.inf), 0, 0
     for action in range(agent.stats.n_actions):
+        if is_forbidden(agent.stats, step, state, action):
+            continue
         score = float32(agent.score(lane, step, state, action))
         if score < best:
             continue
@@ -34,5 +37,8 @@ def best_action(agent: Any, lane: Any, step: int, state: int) -> int:
 def epsilon_greedy(agent: Any, lane: Any, step: int, state: int) -> int:
     """Return a random action with probability `agent.epsilon`, and otherwise the best."""
     if uniform(lane.rng) < agent.epsilon:
-        return below(lane.rng, agent.stats.n_actions)
+        action = below(lane.rng, agent.stats.n_actions)
+        while is_forbidden(agent.stats, step, state, action):
+            action = below(lane.rng, agent.stats.n_actions)
+        return action
     return best_action(agent, lane, step, state)

@@ -7,11 +7,12 @@ read once it fills up; rules never see the difference.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import float32, uint64
 
+from ots_agents.api.problem import Problem
 from ots_gym import checks
 from ots_gym.jit.compiled import kernel
 
@@ -25,7 +26,7 @@ UNSEEN, ARRIVED, ENDED = 0, 1, 2
 STEPS, EPISODES = 0, 1
 VISITS, REWARD_SUM, REWARD_SQUARES = 0, 1, 2
 SHRINK, REWARD_MEAN, REWARD_VARIANCE, BRANCHED = 0, 1, 2, 3
-N_EDGES, N_UNSEEN = 0, 1
+N_EDGES, N_UNSEEN, MASKED = 0, 1, 2
 
 # The edges of a pair form a chain, newest first.
 # A link is an edge's position plus 1, so zeros mean "none".
@@ -39,6 +40,8 @@ class Counts(NamedTuple):
     n_states: int
     n_actions: int
     pooled: bool
+    endless: bool  # if so, every step is step 0 of a `horizon` of 2
+    gamma: float
     low: float  # the reward that is stored as 0
     width: float  # the difference in reward that is stored as 1
     slack: float  # how far outside [0, 1] noise may take a stored reward
@@ -56,7 +59,8 @@ class Counts(NamedTuple):
     dense_rows: np.ndarray  # or float32 [layer, s * A + a, next state], to read a state at a time
     arrivals: np.ndarray  # [layer, next state]
     unseen: np.ndarray  # [state]: whether no transition has begun or ended there, at any step
-    found: np.ndarray  # N_EDGES in all layers, N_UNSEEN states
+    found: np.ndarray  # N_EDGES in all layers, N_UNSEEN states, whether ever MASKED
+    forbidden: np.ndarray  # [layer, pair], by the last mask seen in its state
 
 
 def check_size(horizon: int, n_states: int, n_actions: int, by_step: bool) -> None:
@@ -66,15 +70,19 @@ def check_size(horizon: int, n_states: int, n_actions: int, by_step: bool) -> No
     checks.memory(what, n_states * n_actions * (counts + plans))
 
 
+def n_steps_stored(problem: Problem) -> int:
+    """Return the `horizon` of a problem's counts."""
+    return 2 if problem.endless else problem.horizon
+
+
 def new_counts(
-    horizon: int,
-    n_states: int,
-    n_actions: int,
+    problem: Problem,
     pooled: bool,
     scale: tuple[float, float, float, bool],
     by_pair: bool = False,
 ) -> Counts:
     """Return empty counts. `by_pair` lays the dense copy out for `sum_one`, not for `sweep`."""
+    horizon, n_states, n_actions = n_steps_stored(problem), problem.n_states, problem.n_actions
     n_layers, n_pairs = 1 if pooled else horizon, n_states * n_actions
     n_pairs = padded(n_pairs, VECTOR if n_pairs > 2 * _SHORT_VECTOR else _SHORT_VECTOR)
     n_dense = padded(n_states + 1, BLOCK)
@@ -85,6 +93,8 @@ def new_counts(
         n_states,
         n_actions,
         pooled,
+        problem.endless,
+        problem.gamma,
         *scale,
         totals=np.zeros(2, np.int64),
         sums=np.zeros((n_layers, 3, n_pairs)),
@@ -97,7 +107,8 @@ def new_counts(
         dense_rows=vectors(n_layers, n_pairs, padded(n_dense, VECTOR) if by_pair else 0),
         arrivals=np.zeros((n_layers, n_states + 1), np.uint8),
         unseen=np.arange(n_states + 1) < n_states,
-        found=np.array([0, n_states]),
+        found=np.array([0, n_states, 0]),
+        forbidden=np.zeros((n_layers, n_pairs), bool),
     )
 
 
@@ -161,7 +172,7 @@ def stored_reward(stats: Counts, reward: float) -> float:
 
 
 @kernel
-def value_after_the_end(stats: Counts, steps_left: int) -> float:
+def value_after_the_end(stats: Counts, steps_left: Any) -> float:
     """Return the stored value of an episode that has ended: a reward of 0 for each step left."""
     return steps_left * stored_reward(stats, 0.0)
 

@@ -10,7 +10,7 @@ from ots_agents.api.learner import Arrays
 from ots_agents.api.problem import Problem
 from ots_agents.api.settings import annotations, limits, tables
 from ots_agents.tabular import history
-from ots_agents.tabular.counts import ENDED, Counts, new_counts
+from ots_agents.tabular.counts import ENDED, MASKED, Counts, by_state, new_counts
 from ots_agents.tabular.pooling import Audit
 from ots_agents.tabular.reward_range import RewardRange
 from ots_agents.tabular.scale import Scale
@@ -26,6 +26,8 @@ def export(agent: Any, stats: Counts, audit: Audit | None, seen: RewardRange | N
     arrays = {"scale": np.array([stats.low, stats.width, stats.slack])}
     arrays |= {f"tables/{name}": table for name, table in tables(agent).items()}
     arrays |= {f"counts/{name}": array for name, array in history.export(stats).items()}
+    if stats.found[MASKED]:
+        arrays["forbidden"] = by_state(stats, stats.forbidden)
     if seen is not None:
         arrays["rewards_seen"] = seen.as_array()
     if audit is not None:
@@ -40,9 +42,22 @@ def restore(agent: Any, problem: Problem, arrays: Mapping[str, Any]) -> tuple[Co
     if not (width > 1e-300 and low < low + width < np.inf and slack >= 0):
         raise ValueError(f"scale has {low=}, {width=} and {slack=}, which this agent cannot use")
     scale, audit = Scale(low, width, slack), None
-    pooled = len(member(arrays, "counts/visits", (None, problem.n_states, problem.n_actions))) == 1
+    visits_shape = member(
+        arrays, "counts/visits", (None, problem.n_states, problem.n_actions)
+    ).shape
+    pooled = visits_shape[0] == 1 or problem.endless
     pooled &= problem.horizon > 1 or problem.stationary is not False
     stats = _counts(arrays, "counts", problem, pooled, scale, agent.reads_by_pair)
+    if "forbidden" in arrays:
+        forbidden = member(arrays, "forbidden", (None, *visits_shape[1:]), 0, 1).astype(bool)
+        checks.require(
+            np.asarray(~forbidden.all(axis=2)),
+            "forbidden",
+            forbidden.sum(axis=2),
+            "is every action",
+        )
+        by_state(stats, stats.forbidden)[...] = np.resize(forbidden, visits_shape)
+        stats.found[MASKED] = 1
     if "audit/next_look" in arrays:
         next_look = member(arrays, "audit/next_look", (), 0, _MOST_STEPS, whole=True)
         by_step = _counts(arrays, "audit", problem, False, scale, agent.reads_by_pair)
@@ -87,7 +102,12 @@ def carried_over(old: Problem, new: Problem, arrays: Arrays) -> Arrays:
         for name in (*_BY_LAYER, "transitions"):
             arrays[f"counts/{name}"] = arrays[f"audit/{name}"]
     if new.horizon != old.horizon:
-        if old.horizon == 1 or (not pooled and arrays["counts/visits"][new.horizon :].any()):
+        if (
+            old.horizon == 1
+            or old.endless
+            or new.endless
+            or (not pooled and arrays["counts/visits"][new.horizon :].any())
+        ):
             raise horizon_error(old, new)
         if not pooled or on_trial is not None:
             _set_layers(arrays, "audit" if pooled else "counts", new.horizon)
@@ -154,4 +174,4 @@ def _counts(
     require(agree, "visits", f"does not match {prefix}/transitions")
     reached = found["arrivals"][seen[:, 0], seen[:, 3]] > 0
     require(reached, "transitions", f"leads to a state that {prefix}/arrivals lacks")
-    return history.restored(new_counts(horizon, *shape[1:], pooled, scale, by_pair), found)
+    return history.restored(new_counts(problem, pooled, scale, by_pair), found)

@@ -1,9 +1,11 @@
 """Keeps a tabular agent's counts and lanes in order, and calls its compiled hooks."""
 
+import contextlib
 import functools
 import itertools
+import math
 import weakref
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,15 +17,18 @@ from ots_agents.api.settings import PerLane, annotations, tables
 from ots_agents.tabular import estimated_model, history, lanes, learned, mistakes
 from ots_agents.tabular.counts import (
     EPISODES,
+    MASKED,
     STEPS,
     Counts,
     check_size,
     fits,
     has_room,
+    n_steps_stored,
     new_counts,
     with_room,
 )
 from ots_agents.tabular.lanes import Cursor
+from ots_agents.tabular.masks import forbidden_in
 from ots_agents.tabular.pooling import Audit
 from ots_agents.tabular.program import Program
 from ots_agents.tabular.reward_range import RewardRange
@@ -40,7 +45,7 @@ class TabularLearner:
     """The `Learner` of a `TabularAgent`, whose hooks it runs."""
 
     def __init__(self, agent: Any, problem: Problem, seeds: Seeds) -> None:
-        sizes = problem.horizon, problem.n_states, problem.n_actions
+        sizes = n_steps_stored(problem), problem.n_states, problem.n_actions
         check_size(*sizes, by_step=problem.stationary is not True)
         if problem.noise_scale is not None and agent.capabilities.bounded_rewards:
             name = type(agent).__name__
@@ -57,7 +62,7 @@ class TabularLearner:
             )
         self.follow(agent)
         scale, pooled = first_scale(problem, self._noise_as_unit), problem.stationary is not False
-        self._use(new_counts(*sizes, pooled, scale, agent.reads_by_pair))
+        self._use(new_counts(problem, pooled, scale, agent.reads_by_pair))
         self._audit: Audit | None = self._new_audit()
         self._greedy: tuple[int, np.ndarray] | None = None  # after how many steps, and the policy
         agent.setup()
@@ -103,13 +108,29 @@ class TabularLearner:
 
     # Learning
 
-    def act(self, lane: int, observation: int) -> int:
+    def act(self, lane: int, observation: int, mask: Any = None, once: bool = False) -> int:
         self._locate(cursor := self.cursors[lane], observation)
-        program, fresh = self.program, cursor.step == 0 or not cursor.planned
-        cursor.planned = True
         step, state = cursor.step, cursor.state
+        if mask is not None:
+            if once:
+                with self._masked((step, state), mask):
+                    return self.act(lane, observation)
+            self.note_mask(lane, observation, mask)
+        program, fresh = self.program, self._needs_plan(cursor)
+        cursor.planned = True
         action = program.act(program.seen_from(cursor), cursor.lane, step, state, fresh)
-        return action if self._audit is None else self._audit.spot_check(step, state, action)
+        return (
+            action
+            if self._audit is None
+            else self._audit.spot_check(self.stats, step, state, action)
+        )
+
+    def note_mask(self, lane: int, observation: int, mask: np.ndarray) -> None:
+        self._locate(cursor := self.cursors[lane], observation)
+        forbidden, new = forbidden_in(self.stats, cursor.step, cursor.state), ~mask
+        if forbidden.tobytes() != new.tobytes():
+            cursor.planned &= not (forbidden & mask).any()  # the plan has no value for those
+            forbidden[:], self.stats.found[MASKED], self._greedy = new, 1, None
 
     def observe(
         self,
@@ -160,8 +181,9 @@ class TabularLearner:
         if done:
             cursor.restart()
         else:
-            cursor.step, cursor.state = step + 1, next_state
-        if done and seen is not None and seen.exploring and seen.has_explored(self.stats):
+            cursor.step, cursor.state = 0 if problem.endless else step + 1, next_state
+        is_exploring = seen is not None and seen.exploring and (done or problem.endless)
+        if is_exploring and seen is not None and seen.has_explored(self.stats):
             self._rescale(seen.scale())
         if self._audit is not None:
             self._check_pooling(self._audit, (step, state, action, reward, next_state, ended), done)
@@ -185,7 +207,7 @@ class TabularLearner:
         return (
             type(env) is TabularEnv
             and vars(env).keys().isdisjoint(("step", "reset"))
-            and problem.clocked
+            and (problem.clocked or problem.endless)
             and (problem.horizon, problem.n_states)
             == (env.structure.horizon, env.structure.n_states)
             and self._audit is None
@@ -201,13 +223,13 @@ class TabularLearner:
         self._locate(cursor := self.cursors[0], env.observation)
         if not has_room(self.stats, cursor.step):
             self._use(with_room(self.stats))
-        fresh = cursor.step == 0 or not cursor.planned
+        fresh = self._needs_plan(cursor)
         step, state, action, reward, next_state, terminated = self.program.run_fused(
             cursor, env.simulator, fresh, self.n_steps + n_steps, last_episode
         )
         cursor.planned = True
         if step >= 0:  # a transition for which the counts need a wider scale
-            stride = self.problem.n_states
+            stride = self.problem.n_states * self.problem.clocked
             observation, reached = step * stride + state, (step + 1) * stride + next_state
             self.observe(0, observation, action, reward, reached, terminated, False)
             if terminated:
@@ -217,18 +239,29 @@ class TabularLearner:
     # Looking
 
     def predict(
-        self, observations: list[int], state: Any, episode_start: Any, deterministic: bool
+        self,
+        observations: list[int],
+        state: Any,
+        episode_start: Any,
+        deterministic: bool,
+        masks: Any,
     ) -> tuple[list[int], Any]:
-        if self.problem.clocked or self.problem.horizon == 1:
+        if self.problem.clocked or self.problem.horizon in (1, math.inf):
             places, state = list(map(self._place, observations)), None
         else:
             steps = self._hidden_steps(observations, state, episode_start, deterministic)
-            places, state = list(zip(steps, observations, strict=True)), (np.array(steps) + 1,)
+            places, state = list(map(self._place, observations, steps)), (np.array(steps) + 1,)
         if deterministic:
-            return list(map(self.greedy_policy().item, places)), state
+            if masks is None:
+                return list(map(self.greedy_policy().item, places)), state
+            return list(map(self._best_allowed, places, masks)), state
         # A bandit's batch is one stream of decisions, so that each can allow for the others.
         cursors = self._cursors_for(1 if self.problem.horizon == 1 else len(places), PREDICTING)
-        return list(map(self._explore, itertools.cycle(cursors), places)), state
+        if self.problem.endless and episode_start is not None:
+            for cursor, starts in zip(cursors, np.ravel(episode_start), strict=False):
+                cursor.planned &= not starts
+        masks = itertools.repeat(None) if masks is None else masks
+        return list(map(self._explore, itertools.cycle(cursors), places, masks)), state
 
     def count_choices(self, observation: int, step: int, n_samples: int) -> np.ndarray:
         program, cursor = self.program, self._new_cursor(INSPECTING, 0)
@@ -244,11 +277,14 @@ class TabularLearner:
     def greedy_policy(self) -> np.ndarray:
         """Return the best tried action [H, S] in the model that the agent shows."""
         if self._greedy is None or self._greedy[0] != self.n_steps:
-            discount = 1.0 if self.problem.clocked else _IMPATIENCE
-            policy = estimated_model.solve(self._agent().shown(), discount, keep_q=False)[1]
+            policy = self._solve_greedy()
             policy.flags.writeable = False
             self._greedy = self.n_steps, policy
         return self._greedy[1]
+
+    def _solve_greedy(self) -> np.ndarray:
+        discount = 1.0 if self.problem.clocked else _IMPATIENCE
+        return estimated_model.solve(self._agent().shown(), discount, keep_q=False)[1]
 
     # Saving
 
@@ -266,7 +302,9 @@ class TabularLearner:
         return lanes.export(self.cursors)
 
     def set_progress(self, arrays: Mapping[str, np.ndarray]) -> None:
-        places = lanes.checked_places(arrays, self.problem.horizon, self.problem.n_states)
+        places = lanes.checked_places(
+            arrays, 1 if self.problem.endless else self.problem.horizon, self.problem.n_states
+        )
         for number, cursor in enumerate(self._cursors_for(len(places), TRAINING)):
             lanes.restore(cursor, number, places[number], arrays)
 
@@ -316,7 +354,8 @@ class TabularLearner:
         """Return the step and the state of an observation; `step` if it does not show one."""
         if self.problem.clocked:
             step, observation = divmod(observation, self.problem.n_states)
-        return min(step, self.problem.horizon - 1), observation
+        # Past the horizon, the first step's policy is the one that looks furthest ahead.
+        return step if step < self.problem.horizon < math.inf else 0, observation
 
     def _hidden_steps(
         self, observations: list[int], state: Any, episode_start: Any, deterministic: bool
@@ -331,13 +370,42 @@ class TabularLearner:
             raise ValueError(
                 f"state is for {steps.size} envs, but {len(observations)} were observed"
             )
-        return steps.ravel().astype(int).clip(0, self.problem.horizon - 1).tolist()
+        return steps.ravel().astype(int).clip(0, self.problem.horizon).tolist()
 
-    def _explore(self, cursor: Cursor, place: tuple[int, int]) -> int:
+    def _explore(self, cursor: Cursor, place: tuple[int, int], mask: Any) -> int:
         step, state = place
-        fresh = step <= cursor.step or not cursor.planned
+        if mask is not None:
+            cursor.planned &= not (forbidden_in(self.stats, *place) & mask).any()
+            with self._masked(place, mask):
+                return self._explore(cursor, place, None)
+        fresh = not cursor.planned or (step <= cursor.step and not self.problem.endless)
         cursor.step, cursor.planned = step, True
         return self.program.act(self.program.seen_from(cursor), cursor.lane, step, state, fresh)
+
+    def _needs_plan(self, cursor: Cursor) -> bool:
+        return not cursor.planned or (cursor.step == 0 and not self.problem.endless)
+
+    # Masks
+
+    @contextlib.contextmanager
+    def _masked(self, place: tuple[int, int], mask: np.ndarray) -> Iterator[None]:
+        """Apply a mask without remembering it."""
+        forbidden, found = forbidden_in(self.stats, *place), self.stats.found
+        before = forbidden.copy(), found[MASKED]
+        forbidden[:], found[MASKED] = ~mask, 1
+        try:
+            yield
+        finally:
+            forbidden[:], found[MASKED] = before
+
+    def _best_allowed(self, place: tuple[int, int], mask: np.ndarray) -> int:
+        if (
+            mask[action := self.greedy_policy().item(place)]
+            and not forbidden_in(self.stats, *place)[mask].any()
+        ):
+            return action
+        with self._masked(place, mask):
+            return self._solve_greedy().item(place)
 
     # Counts
 
@@ -384,13 +452,15 @@ class TabularLearner:
         if self.problem.stationary is not None or stats.horizon == 1 or not stats.pooled:
             return None
         scale = stats.low, stats.width, stats.slack, stats.guessed
-        return Audit(new_counts(*stats[:3], False, scale, self._agent().reads_by_pair))
+        return Audit(new_counts(self.problem, False, scale, self._agent().reads_by_pair))
 
     def _check_pooling(self, audit: Audit, transition: tuple[Any, ...], done: bool) -> None:
         while not audit.record(audit.stats, *transition):
             audit.stats = with_room(audit.stats)
         if done and audit.objects(self.n_steps, self.n_episodes):
             audit.stats.totals[:] = self.stats.totals
+            audit.stats.forbidden[:] = self.stats.forbidden
+            audit.stats.found[MASKED] = self.stats.found[MASKED]
             self._audit = None
             self._replace_counts(audit.stats)
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from ots_agents.tabular.counts import EPISODES, STEPS, has_room, record, stored_reward
 from ots_agents.tabular.hooks import Move
+from ots_agents.tabular.masks import is_forbidden, note_mask
 from ots_gym.jit.compiled import kernel
 from ots_gym.tabular.simulator import Simulator, start_episode, take_step
 
@@ -20,7 +21,10 @@ def act(agent: Any, lane: Any, step: int, state: int, fresh: bool) -> int:
         action = agent.choose(lane, step, state)
         fresh = agent.outdated(lane, step, state, action)
         if not fresh:
-            return action
+            break
+    if is_forbidden(agent.stats, step, state, action):
+        raise ValueError("the agent's choose returned a forbidden action: write score instead")
+    return action
 
 
 @kernel
@@ -58,11 +62,14 @@ def run_fused(
         and totals[EPISODES] < last_episode
         and has_room(agent.stats, step)
     ):
+        if simulator.masked:
+            first = step * simulator.rows_per_step + state * simulator.n_actions
+            note_mask(agent.stats, step, state, simulator.allowed[first:])
         action = act(agent, lane, step, state, fresh)
         next_state, reward, done, _ = take_step(simulator, action)
         ended = done and step + 1 < simulator.horizon
         if not observe(agent, lane, step, state, action, reward, next_state, ended, done):
             return step, state, action, reward, next_state, done
-        step, state = (0, start_episode(simulator)) if done else (step + 1, next_state)
+        step, state = (0, start_episode(simulator)) if done else (status.step, next_state)
         fresh = done
     return -1, 0, 0, 0.0, 0, False

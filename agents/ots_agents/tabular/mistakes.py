@@ -42,7 +42,11 @@ def check_names(cls: type) -> None:
     declared = annotations(parent)
     for name in {**inspect.get_annotations(cls), **vars(cls)}:
         own, inherited = vars(cls).get(name), inspect.getattr_static(parent, name, None)
-        if name.startswith("_") or (isinstance(own, property) and isinstance(inherited, property)):
+        if (
+            name.startswith("_")
+            or name == "gamma"
+            or (isinstance(own, property) and isinstance(inherited, property))
+        ):
             continue
         if name in taken or isinstance(inherited, property):
             clashes = True

@@ -110,7 +110,7 @@ def describe(
         outlook.worst_next,
         outlook.best_next,
         previous,
-        stats.horizon - int64(outlook.steps_left),
+        0 if stats.endless else stats.horizon - int64(outlook.steps_left),
         state,
         min(action, stats.n_actions - 1),
         stats.state_visits[outlook.layer, uint64(state)],

@@ -4,13 +4,23 @@ from pathlib import Path
 
 import numpy as np
 
-from ots_agents.tabular.counts import REWARD_SQUARES, REWARD_SUM, VISITS, Counts, pair_of, record
+from ots_agents.tabular import masks
+from ots_agents.tabular.counts import (
+    MASKED,
+    REWARD_SQUARES,
+    REWARD_SUM,
+    VISITS,
+    Counts,
+    pair_of,
+    record,
+)
 from ots_agents.tabular.history import SOURCES, transitions
+from ots_agents.tabular.masks import is_forbidden
 from ots_gym.jit.compiled import entry_point
 
 _FALSE_ALARM = 1e-5  # at most this chance, at each look
 _BUSY = 20  # a state's visits at one step, for each pair and step, before that step is checked
-_SOURCES = (*SOURCES, Path(__file__))
+_SOURCES = (*SOURCES, Path(masks.__file__), Path(__file__))
 
 
 class Audit:
@@ -38,19 +48,23 @@ class Audit:
         n_to_try = len(tried) * np.count_nonzero(tried.any(axis=0)) - np.count_nonzero(tried)
         return bool(n_to_try <= n_episodes) and steps_differ(self.stats)
 
-    def spot_check(self, step: int, state: int, action: int) -> int:
+    def spot_check(self, pooled: Counts, step: int, state: int, action: int) -> int:
         """Return `action`, or one that should be tried at this step, in case it differs here.
 
         That is one which a busy step has hardly seen, or which has paid more here than elsewhere.
         """
         if (traffic := self.stats.state_visits.item(step, state)) < self._busy:
             return action
+        self.stats.found[MASKED] = pooled.found[MASKED]
+        self.stats.forbidden[step] = pooled.forbidden[0]
         return self._spot_check(self.stats, step, state, action, traffic / self._busy)
 
 
 def _spot_check(stats: Counts, step: int, state: int, planned: int, traffic: float) -> int:
     usual = stats.sums[step, :, pair_of(stats, state, planned)]
     for action in range(stats.n_actions):
+        if is_forbidden(stats, step, state, action):
+            continue
         sums = stats.sums[:, :, pair_of(stats, state, action)]
         visits, paid = sums[step, VISITS], sums[step, REWARD_SUM]
         if 4.0**visits <= traffic:

@@ -49,9 +49,11 @@ class Program:
 
     def __init__(self, agent: Any, lane: Any) -> None:
         with _LOCK:
-            if agent not in _BY_AGENT:  # an agent keeps the globals that it first ran with
-                _BY_AGENT[agent] = _snapshot_class_for(agent.__class__)
-            snapshot = _BY_AGENT[agent]
+            # An agent keeps the globals that it first ran with.
+            known, endless = _BY_AGENT.setdefault(agent, {}), agent.stats.endless
+            if endless not in known:
+                known[endless] = _snapshot_class_for(agent.__class__, endless)
+            snapshot = known[endless]
         mistakes.check_attributes(agent, snapshot._fields)
         values = (getattr(agent, name) for name in snapshot._fields)
         self.agent = snapshot(*(0 if value is None else value for value in values))
@@ -101,12 +103,12 @@ class Program:
         raise TypeError(explanation)  # out here, so that numba's error is not chained to it
 
 
-def _snapshot_class_for(cls: Any) -> Any:
+def _snapshot_class_for(cls: Any, endless: bool) -> Any:
     """Return a tuple class. A user's methods get a new one when they or their globals change."""
-    methods = _methods(cls)
+    methods = _methods(cls, endless)
     own = {name: method for name, method in methods.items() if by_value.is_users(method)}
     if cls.__module__.startswith("ots_agents.") and not own:
-        return _library_snapshot_class(cls)
+        return _library_snapshot_class(cls, endless)
     inherited = {name: method for name, method in methods.items() if name not in own}
     try:
         key = repr(annotations(cls)), *inherited.items(), Digest(own).text
@@ -119,10 +121,13 @@ def _snapshot_class_for(cls: Any) -> Any:
 
 
 @functools.cache
-def _library_snapshot_class(cls: Any) -> Any:
-    snapshot = _snapshot_class(cls, _methods(cls), _sources(cls))
+def _library_snapshot_class(cls: Any, endless: bool) -> Any:
+    snapshot = _snapshot_class(cls, _methods(cls, endless), _sources(cls))
+    snapshot.__name__ += "Endless" * endless  # numba names machine code after it
     # numba's cache finds the class again by this name.
-    snapshot.__qualname__, cls._snapshot = f"{cls.__qualname__}._snapshot", snapshot
+    name = "_endless_snapshot" if endless else "_snapshot"
+    snapshot.__qualname__ = f"{cls.__qualname__}.{name}"
+    setattr(cls, name, snapshot)
     return snapshot
 
 
@@ -133,10 +138,15 @@ def _sources(cls: type) -> tuple[Path, ...]:
     return tuple(sorted({*files, *(Path(inspect.getfile(parent)) for parent in parents)}))
 
 
-def _methods(cls: Any) -> dict[str, Any]:
+def _methods(cls: Any, endless: bool) -> dict[str, Any]:
     members = ((name, getattr(cls, name, None)) for name in sorted(type.__dir__(cls)))
     compiled = (each for each in members if each[0][:2] != "__" and each[0] not in _NOT_COMPILED)
-    return {name: each for name, each in compiled if inspect.isfunction(each)}
+    methods = {name: each for name, each in compiled if inspect.isfunction(each)}
+    for owner in cls.__mro__ if endless else ():
+        for name, hook in vars(owner).get("endless_hooks", {}).items():
+            if methods[name] is vars(owner)[name]:  # no subclass has its own
+                methods[name] = hook
+    return methods
 
 
 def _snapshot_class(cls: Any, methods: dict[str, Any], sources: tuple[Path, ...] | None) -> Any:

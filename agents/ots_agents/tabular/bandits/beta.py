@@ -11,6 +11,7 @@ from ots_agents.tabular.bandits.base import BanditAgent
 from ots_agents.tabular.counts import REWARD_SUM, STEPS, VISITS, Counts, successes_of, vectors
 from ots_agents.tabular.gamma import normals_to_gammas
 from ots_agents.tabular.hooks import Move
+from ots_agents.tabular.masks import is_forbidden
 from ots_agents.tabular.noise import Noise, advance, new_noise
 from ots_gym.jit.sampling import uniform
 
@@ -122,7 +123,8 @@ class TSUCB(BetaAgent, with_states="PSRL"):
     def plan(self, lane: Any, step: int) -> None:
         odds = float32(0)
         for action in range(self.stats.n_actions):
-            odds = max(odds, self.sample(lane, action))
+            if not is_forbidden(self.stats, 0, 0, action):
+                odds = max(odds, self.sample(lane, action))
         lane.shapes[0] = odds / (1 + odds)  # the draw has used the shapes up
 
     def score(self, lane: Any, step: int, state: int, action: int) -> Any:

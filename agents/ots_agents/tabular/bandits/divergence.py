@@ -7,6 +7,7 @@ import numpy as np
 
 from ots_agents.tabular.bandits.base import BanditAgent
 from ots_agents.tabular.counts import REWARD_MEAN
+from ots_agents.tabular.masks import is_forbidden
 from ots_gym.jit.compiled import kernel
 
 _TOLERANCE = 1e-7
@@ -133,7 +134,11 @@ class IMED(BanditAgent, bounded_rewards=True):
         return LeaderLane(rng, np.zeros(1))
 
     def draw(self, lane: Any) -> None:
-        lane.best_mean[0] = _as_chance(max(self.stats.estimates[0, REWARD_MEAN]))
+        best = 0.0
+        for action in range(self.stats.n_actions):
+            if not is_forbidden(self.stats, 0, 0, action):
+                best = max(best, _as_chance(self.stats.estimates[0, REWARD_MEAN, action]))
+        lane.best_mean[0] = best
 
     def score(self, lane: Any, step: int, state: int, action: int) -> Any:
         arm, best = self.arm(action, 0.0), lane.best_mean[0]

@@ -9,6 +9,7 @@ from ots_agents.api.settings import Table
 from ots_agents.tabular.bandits.base import BanditAgent
 from ots_agents.tabular.counts import STEPS, Counts
 from ots_agents.tabular.hooks import Move
+from ots_agents.tabular.masks import is_forbidden
 from ots_gym.jit.sampling import uniform
 
 
@@ -62,29 +63,35 @@ class Exp3(BanditAgent, bounded_rewards=True):
         self.gains *= old.width / self.stats.width  # a shift is the same for every arm on average
 
     def draw(self, lane: Any) -> None:
+        lane.round[0] = 0  # the mask may have changed
         self.weigh(lane, self.stats.totals[STEPS] + 1)
 
     def choose(self, lane: Any, step: int, state: int) -> int:
-        remaining = uniform(lane.rng)
-        for action in range(len(lane.chances) - 1):
-            remaining -= lane.chances[action]
-            if remaining < 0:
-                return action
-        return len(lane.chances) - 1
+        remaining, choice = uniform(lane.rng), 0
+        for action in range(len(lane.chances)):
+            if remaining >= 0 and lane.chances[action] > 0:
+                remaining, choice = remaining - lane.chances[action], action
+        return choice
 
     def update(self, lane: Any, move: Move) -> None:
         self.weigh(lane, self.stats.totals[STEPS])
-        self.gains[move.action] += move.reward / lane.chances[move.action]
+        # A late outcome's arm may have no chance in this round.
+        self.gains[move.action] += move.reward / (lane.chances[move.action] or 1.0)
 
     def weigh(self, lane: Any, round: int) -> None:
         """Work out the chances for a round, unless the lane has them."""
         if lane.round[0] == round:
             return
-        lane.round[0], n_arms, top, total = round, len(self.gains), max(self.gains), 0.0
-        n_rounds = self.n_episodes or round
+        stats, top, total, n_arms = self.stats, -math.inf, 0.0, 0
+        for action in range(stats.n_actions):
+            if not is_forbidden(stats, 0, 0, action):
+                top, n_arms = max(top, self.gains[action]), n_arms + 1
+        lane.round[0], n_rounds = round, self.n_episodes or round
         mix = min(1.0, math.sqrt(n_arms * math.log(n_arms) / ((math.e - 1) * n_rounds)))
-        for action in range(n_arms):
-            lane.chances[action] = math.exp(mix / n_arms * (self.gains[action] - top))
+        for action in range(stats.n_actions):
+            weight = math.exp(mix / n_arms * min(self.gains[action] - top, 0.0))
+            lane.chances[action] = 0.0 if is_forbidden(stats, 0, 0, action) else weight
             total += lane.chances[action]
-        for action in range(n_arms):
-            lane.chances[action] = (1 - mix) / total * lane.chances[action] + mix / n_arms
+        for action in range(stats.n_actions):
+            if not is_forbidden(stats, 0, 0, action):
+                lane.chances[action] = (1 - mix) / total * lane.chances[action] + mix / n_arms

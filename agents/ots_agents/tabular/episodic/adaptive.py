@@ -6,7 +6,7 @@ import numpy as np
 from numpy import float32
 
 from ots_agents.api.settings import NonNegative, Scratch
-from ots_agents.tabular.counts import pair_of, vectors
+from ots_agents.tabular.counts import STEPS, pair_of, vectors
 from ots_agents.tabular.doubt import fitted_prior, optimistic_value, take_census
 from ots_agents.tabular.episodic.base import MDPAgent
 from ots_agents.tabular.pair import Outlook, describe
@@ -35,11 +35,11 @@ class AdaptiveOTSMDP(MDPAgent):
     spread : float, default 0.5
         The size of the draw. It varies the choice among close actions, and now and then retries
         any action, however bad its luck has been.
-    floor : float, default 0.3
+    floor : float, default 0.4
         How fast the floor rises with neglect. Less risks settling on a wrong action.
-    urgency : float, default 25.0
+    urgency : float, default 12.0
         Raises the floor of all actions alike, so that early mistakes are found early.
-    reach : float, default 0.3
+    reach : float, default 0.35
         Allows for good outcomes that have not been seen yet, which a variance cannot show.
     scale : float, default 1.0
         Multiplies x. Larger values explore more.
@@ -59,9 +59,9 @@ class AdaptiveOTSMDP(MDPAgent):
     """
 
     spread: NonNegative = 0.5
-    floor: NonNegative = 0.3
-    urgency: NonNegative = 25.0
-    reach: NonNegative = 0.3
+    floor: NonNegative = 0.4
+    urgency: NonNegative = 12.0
+    reach: NonNegative = 0.35
     scale: NonNegative = 1.0
     constants: Literal["practical"] = "practical"
     state_visits: Scratch
@@ -86,7 +86,7 @@ class AdaptiveOTSMDP(MDPAgent):
         missed_visits = float32(outlook.episode / stats.n_states)
         # If the top reward is only the best so far, a new action may pay more.
         hope = outlook.steps_left * float32(2 if stats.guessed else 1)
-        per_visit = float32(1 / outlook.episode)
+        per_visit = float32(1 / (stats.totals[STEPS] + 1 if stats.endless else outlook.episode))
         for i in range(len(q)):
             pair = describe(stats, outlook, i, totals[0, i], totals[1, i], z[i], q[i])
             tries, visits = float32(pair.visits), self.state_visits[i]

@@ -1,12 +1,13 @@
 """Backward induction through the estimated model, with a rule in place of each backup."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy import float32, uint64
 
 from ots_agents.api.settings import Switch
+from ots_agents.tabular import endless
 from ots_agents.tabular.agent import TabularAgent
 from ots_agents.tabular.backups import clear, settle, sweep
 from ots_agents.tabular.counts import (
@@ -17,12 +18,13 @@ from ots_agents.tabular.counts import (
     layer_of,
     padded,
     pair_of,
+    value_after_the_end,
     vectors,
 )
+from ots_agents.tabular.masks import maximise
 from ots_agents.tabular.noise import Noise, advance, new_noise
 from ots_agents.tabular.pair import Outlook, Pair, describe
 from ots_agents.tabular.retries import counts_as_untried, is_unproven, least_visits
-from ots_gym.jit.compiled import kernel
 from ots_gym.jit.interpreted import INTERPRETED
 
 
@@ -37,7 +39,7 @@ class Plan(NamedTuple):
     visits: np.ndarray  # of each pooled pair, when the plan was made
 
 
-class MDPAgent(TabularAgent):
+class MDPAgent(TabularAgent, endless=True):
     """The base class of agents that plan in the estimated model. A subclass writes `rule`.
 
     Before each episode it works backwards from the last step:
@@ -48,7 +50,8 @@ class MDPAgent(TabularAgent):
     where `pair.mean` is the mean reward plus the mean V of the next states seen; see `Pair`. It
     then plays untried actions first, and otherwise the action with the highest Q. When steps are
     pooled it also plans again, with the same random draws, rather than repeat a pair whose visits
-    have doubled within the episode.
+    have doubled within the episode. With `gamma` below 1 or an infinite horizon it repeats the
+    backup until the values settle, and draws again at growing intervals.
 
     A class attribute with a default becomes a keyword of the constructor. The other parameters
     are those of `Agent` and `TabularAgent`.
@@ -68,6 +71,8 @@ class MDPAgent(TabularAgent):
     untried_first: Switch
     capped: Switch
     retries: Switch
+
+    endless_hooks: ClassVar[dict[str, Any]] = {"plan": endless.plan, "outdated": endless.outdated}
 
     def setup(self) -> None:
         self.replans = self.untried_first = self.capped = True
@@ -92,7 +97,10 @@ class MDPAgent(TabularAgent):
         q.fill(math.inf)
         values = vectors(stats.horizon + 1, padded(stats.n_states + 1, BLOCK))
         scratch = vectors(2, n_pairs), np.zeros(n_pairs * stats.pooled)
-        return Plan(rng, new_noise(n_layers, n_pairs), q, values, *scratch)
+        plan = Plan(rng, new_noise(n_layers, n_pairs), q, values, *scratch)
+        return (
+            endless.EndlessPlan(*plan, np.zeros(2, np.int64), vectors(1)) if stats.endless else plan
+        )
 
     def draw(self, lane: Any) -> None:
         advance(lane.noise, lane.rng)
@@ -107,13 +115,20 @@ class MDPAgent(TabularAgent):
             layer, ahead = layer_of(stats, stats.horizon - 1 - after), lane.values[after]
             worst = best = float32(0)
             if after:
-                worst, best = settle(stats, layer, ahead, after)
+                worst, best = settle(
+                    stats, layer, ahead, float32(value_after_the_end(stats, after))
+                )
                 sweep(stats, layer, ahead, origin, lane.totals)
             outlook = Outlook(layer, float32(after + 1), episode, origin, worst, best, least)
             z = lane.noise.draws[lane.noise.current[0], layer]
             self.rate(outlook, lane.totals, z, lane.q[after])
-            maximise(self, lane.q[after], lane.values[after + 1], outlook.steps_left)
+            maximise(self, outlook, lane.q[after], lane.values[after + 1])
             origin = best  # the last step's, so that the sweep need not wait for this one's
+
+    def back_up(self, lane: Any, outlook: Outlook, ahead: np.ndarray, q: np.ndarray) -> None:
+        """Set `q` from the values `ahead`, where there is no horizon."""
+        sweep(self.stats, outlook.layer, ahead, outlook.origin, lane.totals)
+        self.rate(outlook, lane.totals, lane.noise.draws[lane.noise.current[0], 0], q)
 
     def rate(self, outlook: Outlook, totals: np.ndarray, z: np.ndarray, q: np.ndarray) -> None:
         """Set the value of each pair of one step, from its `sweep` totals and its normal."""
@@ -141,15 +156,3 @@ class MDPAgent(TabularAgent):
             return False
         pair = pair_of(self.stats, state, action)
         return self.stats.sums[0, VISITS, pair] >= max(2 * lane.visits[pair], 1)
-
-
-@kernel
-def maximise(agent: Any, q: np.ndarray, values: np.ndarray, steps_left: Any) -> None:
-    """Set each state's value from its best action."""
-    n_states, n_actions = agent.stats.n_states, agent.stats.n_actions
-    for state in range(n_states):
-        best = q[state]
-        for action in range(1, n_actions):
-            value = q[uint64(action * n_states + state)]
-            best = value if value > best else best
-        values[state] = agent.clip(best, steps_left)

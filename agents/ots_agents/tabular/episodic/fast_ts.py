@@ -9,10 +9,18 @@ from numpy import float32
 from ots_agents.api.settings import Table
 from ots_agents.tabular.backups import settle, sum_one
 from ots_agents.tabular.choice import best_action
-from ots_agents.tabular.counts import EPISODES, Counts, layer_of, pair_of, vectors
-from ots_agents.tabular.episodic.online import full_values, keep_optimism
+from ots_agents.tabular.counts import (
+    EPISODES,
+    Counts,
+    layer_of,
+    pair_of,
+    value_after_the_end,
+    vectors,
+)
+from ots_agents.tabular.episodic.online import discount, full_values, keep_optimism, steps_from
 from ots_agents.tabular.episodic.thompson import TSMDP
 from ots_agents.tabular.hooks import Move
+from ots_agents.tabular.masks import is_forbidden
 from ots_agents.tabular.noise import Noise, advance, new_noise
 from ots_agents.tabular.pair import Outlook, Pair, describe
 from ots_agents.tabular.retries import counts_as_untried, least_visits
@@ -114,15 +122,18 @@ class FastTS(TSMDP):
         step, state = move.step, move.state
         if lane.place[0] != 1 + step * self.stats.n_states + state:  # not our own choice
             self.look_ahead(lane, step, state)
-        cap = self.values[step, state] if self.theory else self.stats.horizon - step
+        cap = self.values[step, state] if self.theory else steps_from(self.stats, step)
         self.values[step, state], lane.place[0] = min(cap, max(lane.q)), 0
+        if self.stats.endless:
+            self.values[1, state] = discount(self.stats) * self.values[0, state]
 
     def look_ahead(self, lane: Any, step: int, state: int) -> None:
         """Draw the value of each action in one state."""
         stats, ahead = self.stats, self.values[step + 1]
-        layer, steps_left = layer_of(stats, step), float32(stats.horizon - step)
+        layer, steps_left = layer_of(stats, step), float32(steps_from(stats, step))
         after, zero = stats.horizon - step - 1, float32(0)
-        worst, best = settle(stats, layer, ahead, after) if after else (zero, zero)
+        after_the_end = float32(value_after_the_end(stats, steps_left - 1))
+        worst, best = settle(stats, layer, ahead, after_the_end) if after else (zero, zero)
         episode, least = float(stats.totals[EPISODES] + 1), least_visits(stats)
         outlook = Outlook(
             layer, steps_left, episode, best, worst, best, least if self.retries else zero
@@ -138,5 +149,7 @@ class FastTS(TSMDP):
             pair = describe(stats, outlook, index, total, squares, z, float32(math.inf))
             is_new = counts_as_untried(stats, outlook, index)
             lane.q[action] = self.untried(pair) if is_new else self.rule(pair)
+            if is_forbidden(stats, step, state, action):
+                lane.q[action] = -math.inf
             lane.ranks[action] = math.inf if is_new else lane.q[action]
         lane.place[0] = 1 + step * stats.n_states + state

@@ -1,15 +1,17 @@
 """Agents that plan in models drawn from a posterior: Dirichlet transitions and Beta rewards."""
 
 import math
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy import float32, uint64
 
 from ots_agents.api.settings import Constants, Count, NonNegative, Positive, Probability
+from ots_agents.tabular import endless
 from ots_agents.tabular.backups import settle, sweep
-from ots_agents.tabular.counts import VISITS, layer_of
-from ots_agents.tabular.episodic.base import MDPAgent, maximise
+from ots_agents.tabular.counts import VISITS, layer_of, value_after_the_end
+from ots_agents.tabular.episodic.base import MDPAgent
+from ots_agents.tabular.masks import maximise
 from ots_agents.tabular.models import (
     Models,
     back_up,
@@ -19,6 +21,9 @@ from ots_agents.tabular.models import (
     penalty_of,
     reward_posterior,
 )
+from ots_agents.tabular.pair import Outlook
+
+_ZERO = float32(0)
 
 
 class PosteriorAgent(MDPAgent, bounded_rewards=True):
@@ -42,22 +47,36 @@ class PosteriorAgent(MDPAgent, bounded_rewards=True):
     def draw(self, lane: Any) -> None:
         pass
 
+    def draw_for_all_steps(self, lane: Any) -> None:
+        """Draw the models where there is no horizon."""
+        draw_models(self.models, self.stats, uint64(0), self.scale**-2, True, lane.rng)
+
+    endless_hooks: ClassVar[dict[str, Any]] = {"plan": endless.plan, "draw": draw_for_all_steps}
+
     def plan(self, lane: Any, step: int) -> None:
         stats, models = self.stats, self.models
         for after in range(stats.horizon - step):
             layer, ahead = layer_of(stats, stats.horizon - 1 - after), lane.values[after]
-            settle(stats, layer, ahead, after)
+            settle(stats, layer, ahead, float32(value_after_the_end(stats, after)))
             if after == 0 or not stats.pooled:
                 draw_models(
                     models, stats, layer, self.scale**-2, after > 0 or stats.pooled, lane.rng
                 )
             back_up(models, stats, layer, ahead, float32(self.top_reward * after), after > 0)
             self.select(lane.q[after])
-            self.raise_values(lane, layer, after)
-            maximise(self, lane.q[after], lane.values[after + 1], float32(after + 1))
+            self.raise_values(lane, layer, ahead, lane.q[after])
+            outlook = Outlook(layer, float32(after + 1), 0.0, _ZERO, _ZERO, _ZERO, _ZERO)
+            maximise(self, outlook, lane.q[after], lane.values[after + 1])
 
-    def raise_values(self, lane: Any, layer: uint64, after: int) -> None:
-        """Adjust the values of the step that has `after` more to follow."""
+    def back_up(self, lane: Any, outlook: Outlook, ahead: np.ndarray, q: np.ndarray) -> None:
+        # The imaginary state pays for ever, which no state that has been reached can beat.
+        imaginary = float32(self.top_reward * outlook.best_next)
+        back_up(self.models, self.stats, outlook.layer, ahead, imaginary, True)
+        self.select(q)
+        self.raise_values(lane, outlook.layer, ahead, q)
+
+    def raise_values(self, lane: Any, layer: uint64, ahead: np.ndarray, q: np.ndarray) -> None:
+        """Adjust the drawn values of one step."""
 
     def select(self, q: np.ndarray) -> None:
         """Set `q` to each pair's value of rank `rank`, by as many passes of a bubble sort."""
@@ -122,10 +141,10 @@ class PSRL(PosteriorAgent):
             self.stats, 1, (self.prior or 0) * self.stats.n_states or 1.0, True
         )
 
-    def raise_values(self, lane: Any, layer: uint64, after: int) -> None:
+    def raise_values(self, lane: Any, layer: uint64, ahead: np.ndarray, q: np.ndarray) -> None:
         if not self.optimistic:
             return
-        stats, ahead, q, weight = self.stats, lane.values[after], lane.q[after], self.scale**-2
+        stats, weight = self.stats, self.scale**-2
         mass, prior_failures = self.models.prior_mass, failures_expected(stats, layer)
         by_prior = mass * sum(ahead[: stats.n_states]) / stats.n_states
         sweep(stats, layer, ahead, float32(0), lane.totals)

@@ -7,12 +7,13 @@ import numpy as np
 
 from ots_agents.api.settings import NonNegative, OnlyWith, Probability, Tally
 from ots_agents.tabular.choice import best_action, epsilon_greedy
-from ots_agents.tabular.counts import EPISODES
-from ots_agents.tabular.episodic.online import ModelFreeAgent
+from ots_agents.tabular.counts import EPISODES, STEPS
+from ots_agents.tabular.episodic.online import ModelFreeAgent, steps_from
 from ots_agents.tabular.hooks import Move
+from ots_agents.tabular.masks import is_forbidden
 
 
-class QLearning(ModelFreeAgent):
+class QLearning(ModelFreeAgent, endless=True):
     """Tabular Q-learning, with a table of action values for each of the H steps.
 
         Q += (H + 1) / (H + n) * (reward + V(next state) - Q)    at a pair's n-th visit
@@ -67,8 +68,9 @@ class QLearning(ModelFreeAgent):
         if not self.optimistic:
             return self.q[step, state, action]
         visits = self.visits[step, state, action]
-        doubt = (1 + math.log(self.stats.totals[EPISODES] + 1)) / visits
-        bonus = self.scale * (self.stats.horizon - step) * (0.03 * math.sqrt(doubt) + 0.3 * doubt)
+        age = self.stats.totals[STEPS if self.stats.endless else EPISODES]
+        doubt = (1 + math.log(age + 1)) / visits
+        bonus = self.scale * steps_from(self.stats, step) * (0.03 * math.sqrt(doubt) + 0.3 * doubt)
         return self.q[step, state, action] + bonus if visits else math.inf
 
     def choose(self, lane: Any, step: int, state: int) -> int:
@@ -77,11 +79,12 @@ class QLearning(ModelFreeAgent):
         return epsilon_greedy(self, lane, step, state)
 
     def update(self, lane: Any, move: Move) -> None:
-        pair, horizon = (move.step, move.state, move.action), self.stats.horizon
+        pair, horizon = (move.step, move.state, move.action), steps_from(self.stats, 0)
         self.visits[pair] += 1
         error = move.reward + self.next_value(self.values, move) - self.q[pair]
         self.q[pair] += (horizon + 1) / (horizon + self.visits[pair]) * error
         best = -math.inf
         for action in range(self.stats.n_actions):
-            best = max(best, self.score(lane, move.step, move.state, action))
+            if not is_forbidden(self.stats, move.step, move.state, action):
+                best = max(best, self.score(lane, move.step, move.state, action))
         self.values[move.step, move.state] = min(best, horizon - move.step)

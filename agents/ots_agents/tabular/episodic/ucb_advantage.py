@@ -9,6 +9,7 @@ from ots_agents.api.settings import Count, Table, Tally
 from ots_agents.tabular.counts import Counts
 from ots_agents.tabular.episodic.online import ModelFreeAgent, full_values, keep_optimism
 from ots_agents.tabular.hooks import Move
+from ots_agents.tabular.masks import is_forbidden
 from ots_gym import checks
 
 # Where a pair's sums lie. _N and _M each start a count, a sum and a sum of squares.
@@ -90,7 +91,12 @@ class UCBAdvantage(ModelFreeAgent):
         sums[_TARGET] += target
         if sums[_M] >= max(horizon, sums[_LAST_STAGE] + sums[_LAST_STAGE] // horizon):
             self.q[step, state, move.action] = self.bound(sums, horizon - step)
-            self.values[step, state] = max(self.q[step, state])
+            self.values[step, state] = self.q[step, state, move.action]
+            for action in range(self.stats.n_actions):
+                if not is_forbidden(self.stats, step, state, action):
+                    self.values[step, state] = max(
+                        self.values[step, state], self.q[step, state, action]
+                    )
             sums[_LAST_STAGE] = sums[_M]
             sums[_M:_LAST_STAGE] = 0
         self.state_visits[step, state] += 1

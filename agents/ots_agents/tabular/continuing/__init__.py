@@ -1,0 +1,1 @@
+"""Agents that are made for tasks without a horizon."""
