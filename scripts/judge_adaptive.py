@@ -4,18 +4,16 @@ Usage: python scripts/judge_adaptive.py [mdps] [bandits] [batches] [endless]
 """
 
 import math
-import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from held_out_problems import BANDITS, MDPS
+from tables import Row, print_sections
 
 import ots_agents as ots
 from ots_gym import TabularEnv, TabularMDP
-
-Row = list[Any]
 
 
 def regrets(agent: Any, make: Callable[[Any], Any], seeds: dict[int, int]) -> list[list[float]]:
@@ -120,15 +118,5 @@ def without_end(mdp: TabularMDP) -> TabularEnv:
     return TabularEnv(endless, "bernoulli")
 
 
-def main() -> None:
-    sections = {section.__name__: section for section in (mdps, bandits, batches, endless)}
-    for name in sys.argv[1:] or sections:
-        for number, row in enumerate(sections[name]()):
-            cells = (cell if isinstance(cell, str) else f"{cell:.2f}" for cell in row)
-            rule = f"\n|{'---|' * len(row)}" if number == 0 else ""
-            print(f"| {' | '.join(cells)} |{rule}", flush=True)
-        print()
-
-
 if __name__ == "__main__":
-    main()
+    print_sections(mdps, bandits, batches, endless)

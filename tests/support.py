@@ -49,7 +49,8 @@ def play(model, env, n_steps, seed=0):
     """Run a hand-written loop, and return its actions."""
     observation, actions = env.reset(seed=seed)[0], []
     for _ in range(n_steps):
-        actions.append(model.act(observation))
+        mask = env.action_masks() if hasattr(env, "action_masks") else None
+        actions.append(model.act(observation, mask))
         after, reward, terminated, truncated, _ = env.step(actions[-1])
         model.observe(observation, actions[-1], reward, after, terminated, truncated)
         observation = env.reset()[0] if terminated or truncated else after

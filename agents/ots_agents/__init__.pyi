@@ -6,6 +6,8 @@ from ots_agents.api.settings import PerLane as PerLane
 from ots_agents.api.settings import Scratch as Scratch
 from ots_agents.api.settings import Switch as Switch
 from ots_agents.api.settings import Table as Table
+from ots_agents.deep.bootstrapped import BootstrappedDQN as BootstrappedDQN
+from ots_agents.deep.ots_dqn import OTSDQN as OTSDQN
 from ots_agents.experiments.comparison import compare as compare
 from ots_agents.experiments.heat_map import heatmap as heatmap
 from ots_agents.experiments.results import Results as Results

@@ -57,6 +57,8 @@ class TabularEnv(gym.Env[Any, Any]):
         Whether `render` returns text or an image.
     board : Board or None, default None
         Where `render` draws each state. If None, the states fill a rectangle.
+    observation : "index" or "one_hot", default "index"
+        Whether to show that number, or a vector that is 1 there and 0 elsewhere, for networks.
 
     Examples
     --------
@@ -79,6 +81,7 @@ class TabularEnv(gym.Env[Any, Any]):
         noise_scale: float = 1.0,
         render_mode: str | None = None,
         board: Board | None = None,
+        observation: str = "index",
     ) -> None:
         if isinstance(mdp, str | PathLike):
             mdp = TabularMDP.load(mdp)
@@ -100,7 +103,13 @@ class TabularEnv(gym.Env[Any, Any]):
         self._stride = 0 if self.is_bandit or mdp.horizon == math.inf else mdp.n_states
         self._masked, self._n_actions = mdp.masked, mdp.n_actions
         last_step = mdp.horizon if self._stride else 0
-        self.observation_space = gym.spaces.Discrete((last_step + 1) * mdp.n_states)
+        n_observations = (last_step + 1) * mdp.n_states
+        self._one_hot = checks.option("observation", observation, ("index", "one_hot")) == "one_hot"
+        self.observation_space = (
+            gym.spaces.Box(0, 1, (n_observations,))
+            if self._one_hot
+            else gym.spaces.Discrete(n_observations)
+        )
         self.action_space = gym.spaces.Discrete(mdp.n_actions)
         self._noise_source: np.random.Generator | None = None
 
@@ -121,7 +130,7 @@ class TabularEnv(gym.Env[Any, Any]):
 
     @property
     def observation(self) -> int | None:
-        """The current observation, or None if the env needs a reset."""
+        """The current observation's index, or None if the env needs a reset."""
         step, state, running = self.simulator.status[["step", "state", "running"]][0].item()
         return step * self._stride + state if running else None
 
@@ -134,7 +143,7 @@ class TabularEnv(gym.Env[Any, Any]):
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[int, dict[str, Any]]:
+    ) -> tuple[Any, dict[str, Any]]:
         """Start an episode. `seed` seeds the noise, and leaves the problem as it is."""
         if seed is not None:
             super().reset(seed=seed)
@@ -142,9 +151,11 @@ class TabularEnv(gym.Env[Any, Any]):
             self._noise_source = self.np_random
             self.simulator.rng[0] = self.np_random.bit_generator.random_raw()
         observation = self._start(self._mover)
+        if self._one_hot:
+            observation = self._as_vector(observation)
         return observation, {"action_mask": self._mask().view(np.int8)} if self._masked else {}
 
-    def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
+    def step(self, action: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Play `action`. The episode terminates after step H, or in a terminal state."""
         try:
             index = operator.index(action)
@@ -159,6 +170,8 @@ class TabularEnv(gym.Env[Any, Any]):
         observation, reward, terminated, regret = self._step(self._mover, index, self._stride)
         if observation < 0:
             raise gym.error.ResetNeeded("no episode is running: call reset() before step()")
+        if self._one_hot:
+            observation = self._as_vector(observation)
         if not self._masked:
             return observation, reward, terminated, False, {"regret": regret}
         info = {"regret": regret, "action_mask": self._mask().view(np.int8)}
@@ -170,6 +183,11 @@ class TabularEnv(gym.Env[Any, Any]):
         ends = self.mdp.horizon < math.inf
         caption = f"step {step} of {self.mdp.horizon}" if ends else f"state {state}"
         return render(self.render_mode, self.board, state, caption)
+
+    def _as_vector(self, observation: int) -> Any:
+        vector = np.zeros(self.observation_space.shape or (), np.float32)
+        vector[observation] = 1
+        return vector
 
     def _mask(self) -> np.ndarray:
         """Return a fresh mask. Between episodes it rules nothing out."""

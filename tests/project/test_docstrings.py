@@ -33,7 +33,11 @@ def test_every_public_name_has_a_docstring_of_its_own(name):
 def test_every_agent_describes_its_settings_and_has_an_example(name):
     text = inspect.cleandoc(AGENTS[name].__doc__)
     described = dict(re.findall(r"^(\w+) : .*, default (.+)\n    \S", text, re.M))
-    settings = defaults(AGENTS[name])
+    if AGENTS[name].capabilities.observations == "any":
+        parameters = inspect.signature(AGENTS[name]).parameters.values()
+        settings = {each.name: each.default for each in parameters if each.default != each.empty}
+    else:
+        settings = defaults(AGENTS[name])
     assert described == {key: repr(value).replace("'", '"') for key, value in settings.items()}
     assert re.search(rf">>> .*\b{name}\(", text)
 

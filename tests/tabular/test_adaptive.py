@@ -9,7 +9,7 @@ import ots_agents as ots
 from support import own_env, random_mdp
 
 
-def documented(outcomes, variances, top, z, traffic, busy, n_actions):
+def documented(outcomes, variances, top, z, traffic, busy, n_actions, floor, urgency, reach):
     """Rate pairs from the list of each one's outcomes. All have been tried at least twice."""
     n, means = (np.array(list(map(f, outcomes))) for f in (len, np.mean))
     # One imaginary pair pays the top, or 1 less, with a uniform chance.
@@ -23,10 +23,10 @@ def documented(outcomes, variances, top, z, traffic, busy, n_actions):
     variance = (n * (variances + (means - mean) ** 2) + m * (total + (centre - mean) ** 2)) / (
         n + m
     )
-    floor = np.sqrt(0.4 * (1 + busy) * np.log(1 + 12 * traffic / (n_actions * (n + 1))))
-    x = np.maximum(0.5 * z, floor)
+    least = np.sqrt(floor * (1 + busy) * np.log(1 + urgency * traffic / (n_actions * (n + 1))))
+    x = np.maximum(0.5 * z, least)
     return np.minimum(
-        top, mean + x * np.sqrt(variance / (n + m + 1)) + 0.35 * x**2 * (top - mean) / (n + 1)
+        top, mean + x * np.sqrt(variance / (n + m + 1)) + reach * x**2 * (top - mean) / (n + 1)
     )
 
 
@@ -45,7 +45,7 @@ def test_bandit_indices_follow_the_formula(seed, smooth):
         lane.noise.draws[lane.noise.current[0], 0, :5],
         np.array(list(map(np.var, rewards))),
     )
-    expected = documented(rewards, variances, 1, z, model.num_timesteps, 1, 5)
+    expected = documented(rewards, variances, 1, z, model.num_timesteps, 1, 5, 0.3, 25, 0.6)
     assert lane.indices[:5] == pytest.approx(expected, abs=1e-3)
     assert lane.indices[arm] == lane.indices[:5].max()
 
@@ -73,7 +73,7 @@ def test_mdp_values_follow_the_formula(seed):
             lane.noise.draws[lane.noise.current[0], step, :8],
         )
         traffic, busy = visits + episode / 4, np.minimum(visits / episode, 1)
-        q = documented(outcomes, variances, 1 + values.max(), z, traffic, busy, 2)
+        q = documented(outcomes, variances, 1 + values.max(), z, traffic, busy, 2, 0.4, 12, 0.35)
         assert lane.q[2 - step, :8] == pytest.approx(q, abs=2e-3)
         values = q.reshape(2, 4).max(axis=0)
 

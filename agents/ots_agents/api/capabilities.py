@@ -8,8 +8,8 @@ class Capabilities(NamedTuple):
 
     Attributes
     ----------
-    observations : "none" or "discrete"
-        A bandit agent sees none.
+    observations : "none", "discrete", "features" or "any"
+        A bandit agent sees none, a contextual one a vector of features, and a network any.
     bounded_rewards : bool
         Whether it refuses rewards with Gaussian noise.
     finite_horizon, endless : bool
@@ -21,7 +21,7 @@ class Capabilities(NamedTuple):
         For a bandit agent, the nearest agent that takes an env with several states.
     """
 
-    observations: Literal["none", "discrete"] = "discrete"
+    observations: Literal["none", "discrete", "features", "any"] = "discrete"
     bounded_rewards: bool = False
     finite_horizon: bool = True
     endless: bool = False

@@ -123,10 +123,11 @@ def _size(space: spaces.Space, name: str = "") -> int:
         return math.prod(_size(part, name) for _, part in parts)
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
         return math.prod(_digits(space)[0].ravel().tolist())
+    networks = ", or use OTSDQN, which has networks" * (name == "observation")
     raise ValueError(
         f"a table needs a discrete {name} space (Discrete, MultiDiscrete, MultiBinary, or a Tuple "
         f"or Dict of these), got {space}. Encode or discretise it with a wrapper such as "
-        f"gymnasium.wrappers.Transform{name.title()} or Discretize{name.title()}"
+        f"gymnasium.wrappers.Transform{name.title()} or Discretize{name.title()}{networks}"
     )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.envs.registration import load_env_creator
 
-from ots_agents.api.registry import AGENTS
+from ots_agents.api.registry import AGENTS, names_without_extras
 from ots_agents.api.settings import defaults
 from ots_agents.cli.values import entries
 from ots_agents.experiments import thesis
@@ -57,7 +57,8 @@ def run_list(options: Namespace) -> int:
         print(title)
         for agent in AGENTS.able(observations=observations):
             print(f"  {agent.__name__:16}{_spell(defaults(agent))}")
-    print(f"With the sb3 extra\n  {', '.join(SB3_NAMES)}\nEnvs")
+    networks = [name for name in AGENTS if name not in names_without_extras()]
+    print(f"With the sb3 extra\n  {', '.join([*networks, *SB3_NAMES])}\nEnvs")
     for spec in map(gym.spec, ENV_IDS):
         parameters = inspect.signature(load_env_creator(str(spec.entry_point))).parameters.values()
         arguments = {

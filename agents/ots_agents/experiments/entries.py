@@ -240,4 +240,7 @@ def _shuffle_arms(env: TabularEnv, seed: int) -> gym.Env:
     rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=tuple(b"arms")))
     mdp = TabularMDP(env.mdp.transitions[0], rng.permutation(env.mdp.rewards[0], axis=1), [1], 1)
     noise_scale = env.structure.noise_scale or 1.0
-    return gym.make(_OWN_MDP, mdp=mdp, reward_noise=env.reward_noise, noise_scale=noise_scale)
+    shown = "one_hot" if env.observation_space.shape else "index"
+    return gym.make(
+        _OWN_MDP, mdp=mdp, reward_noise=env.reward_noise, noise_scale=noise_scale, observation=shown
+    )

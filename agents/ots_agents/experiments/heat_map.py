@@ -72,9 +72,8 @@ def _lay_out(
         by_arm = {"visits": counts, "values": model.q_values, "policy": chosen}[show]
         return np.where(counts > 0, by_arm, np.nan)[0], ("arm", "")
     visits = counts.sum(axis=2)
-    table = {"visits": visits, "values": model.q_values.max(axis=2), "policy": model.greedy_policy}[
-        show
-    ]
+    values = model.q_values.max(axis=-1)
+    table = {"visits": visits, "values": values, "policy": model.greedy_policy}[show]
     table = np.where(visits > 0, table, np.nan)
     board = getattr(getattr(model.env, "unwrapped", None), "board", None)
     if board is None or len(board.rows) == 1 or "S" not in "".join(board.rows):

@@ -57,7 +57,9 @@ def river_swim(
 
 
 @env_builder
-def deep_sea(size: int = 10, instance_seed: int = 0, **options: Any) -> TabularEnv:
+def deep_sea(
+    size: int = 10, instance_seed: int = 0, stochastic: bool = False, **options: Any
+) -> TabularEnv:
     """Draw `OTS/DeepSea-v0`: a grid in which only one sequence of actions finds the treasure.
 
     The diver starts at the top left, and sinks one row a step; the state is the column. Each step
@@ -70,6 +72,8 @@ def deep_sea(size: int = 10, instance_seed: int = 0, **options: Any) -> TabularE
         The side of the grid: both the horizon and the number of states.
     instance_seed : int, default 0
         Fixes which problem is drawn. The seed of `reset` fixes only the noise.
+    stochastic : bool, default False
+        Whether a move right stays in its column with chance 1 / size, as in bsuite.
     **options
         Passed to `TabularEnv`, such as `reward_noise` and `render_mode`.
 
@@ -82,12 +86,17 @@ def deep_sea(size: int = 10, instance_seed: int = 0, **options: Any) -> TabularE
     0.99
     """
     size = checks.whole_number("size", size)
-    Size(size, size, 2, stationary=False, branching=1).check_env()
+    Size(size, size, 2, stationary=False, branching=1 + bool(stochastic)).check_env()
     goes_right = instance_rng(instance_seed).integers(2, size=(size, size, 1)) == np.arange(2)
-    next_states = (np.arange(size)[:, None] + np.where(goes_right, 1, -1)).clip(0, size - 1)
+    columns = np.arange(size)[:, None]
+    next_states = (columns + np.where(goes_right, 1, -1)).clip(0, size - 1)
+    outcomes, chances = next_states[..., None], [1.0]
+    if stochastic:
+        outcomes = np.stack([next_states, np.where(goes_right, columns, next_states)], axis=-1)
+        chances = [1 - 1 / size, 1 / size]
     rewards = np.where(goes_right, -0.01 / size, 0.0)
     rewards[-1, -1] += goes_right[-1, -1]
-    return _chain(from_outcomes(next_states[..., None], 1.0, size), rewards, size, options)
+    return _chain(from_outcomes(outcomes, np.array(chances), size), rewards, size, options)
 
 
 def _chain(transitions: Any, rewards: np.ndarray, horizon: float, options: Any) -> TabularEnv:
