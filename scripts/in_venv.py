@@ -26,8 +26,7 @@ def install(dev: bool) -> None:
     print(f"Installing into {VENV} ...", file=sys.stderr)
     venv.create(VENV, with_pip=True)
     pip = [PROGRAMS / "python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-    if dev:
-        subprocess.run([*pip, "torch==2.13.0"], check=True)
+    pip.append("--no-compile")  # torch has thousands of modules that are never imported
     subprocess.run([*pip, "--editable", ".[dev]" if dev else "."], cwd=ROOT, check=True)
     stamp.write_bytes(project)
 

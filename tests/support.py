@@ -8,6 +8,7 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+import pytest
 from scipy.special import rel_entr
 
 import ots_agents
@@ -20,6 +21,14 @@ BANDIT_AGENTS, MDP_AGENTS = (
     AGENTS.able(observations="none"),
     AGENTS.able(observations="discrete", finite_horizon=True),
 )
+
+
+def each(agents):
+    """Keep an agent's tests on one worker, which then compiles it once."""
+    cases = [
+        pytest.param(a, id=a.__name__, marks=pytest.mark.xdist_group(a.__name__)) for a in agents
+    ]
+    return pytest.mark.parametrize("agent", cases)
 
 
 def own_env(mdp, **options):

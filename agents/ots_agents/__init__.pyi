@@ -11,6 +11,11 @@ from ots_agents.deep.ots_dqn import OTSDQN as OTSDQN
 from ots_agents.experiments.comparison import compare as compare
 from ots_agents.experiments.heat_map import heatmap as heatmap
 from ots_agents.experiments.results import Results as Results
+from ots_agents.linear.base import Arm as Arm
+from ots_agents.linear.base import LinearAgent as LinearAgent
+from ots_agents.linear.ots import LinOTS as LinOTS
+from ots_agents.linear.published import LinTS as LinTS
+from ots_agents.linear.published import LinUCB as LinUCB
 from ots_agents.tabular.agent import TabularAgent as TabularAgent
 from ots_agents.tabular.bandits.adaptive import AdaptiveOTS as AdaptiveOTS
 from ots_agents.tabular.bandits.base import BanditAgent as BanditAgent

@@ -55,7 +55,7 @@ class Pickler(cloudpickle.Pickler):
             return operator.getitem, ([self._home(vars(value))], 0), members
         return super().reducer_override(value)
 
-    def _home(self, variables: dict[str, Any]) -> "_Home":
+    def _home(self, variables: dict[str, Any]) -> _Home:
         return self._homes.setdefault(id(variables), _Home(variables.get("__name__", "")))
 
 

@@ -8,8 +8,9 @@ FAR = 1e5  # on a wider scale, float32 would leave the other rewards under a hun
 
 def least_ordinary(rewards: ArrayLike) -> float:
     """Return the least reward, but for those that lie FAR further below the top than the rest."""
-    values = np.unique(rewards)
-    values = values[values < values[-1] - 1e-6 * abs(values[-1])]  # the rest is rounding
-    depths = np.max(rewards) - values
+    distinct = np.unique(np.asarray(rewards))
+    top = distinct[-1]
+    values = distinct[distinct < top - 1e-6 * abs(top)]  # the rest is rounding
+    depths = top - values
     jumps = np.flatnonzero(depths[:-1] / FAR > depths[1:])
-    return float(values[jumps[0] + 1] if len(jumps) else np.min(rewards))
+    return float(values[jumps[0] + 1] if len(jumps) else distinct[0])

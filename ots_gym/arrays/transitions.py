@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from scipy.sparse import csr_array
 
 from ots_gym import checks
 from ots_gym.jit.compiled import entry_point, reduction
@@ -48,8 +49,6 @@ def transition_rows(
 
 def from_outcomes(next_states: np.ndarray, chances: ArrayLike, n_states: int) -> Any:
     """Return sparse transitions from each pair's outcomes [..., outcome], which may repeat."""
-    from scipy.sparse import csr_array
-
     next_states, chances = np.broadcast_arrays(next_states, chances)
     starts = np.arange(0, chances.size + 1, chances.shape[-1])
     return csr_array(
@@ -92,8 +91,6 @@ def _sum_four(a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray) -> tup
 
 
 def _sparse_rows(transitions: Any, pairs: tuple[int, ...]) -> tuple[Any, np.ndarray]:
-    from scipy.sparse import csr_array
-
     rows = csr_array(transitions, dtype=np.float64, copy=True)
     rows.sum_duplicates()
     rows.eliminate_zeros()

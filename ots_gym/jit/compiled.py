@@ -8,7 +8,7 @@ import time
 import types
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 import numpy as np
@@ -19,7 +19,6 @@ from numba.extending import intrinsic, overload, register_jitable
 
 from ots_gym.jit.interpreted import INTERPRETED, interpret
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 Attempt = tuple[Any, Any]  # a function, and the type that it returns or the error that it raised
 
 # Without numba's runtime a kernel cannot allocate, and pays no atomic reference counts.
@@ -35,13 +34,13 @@ class UnseededError(ValueError):
     """Compiled code draws from a global generator."""
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Let compiled code call `function`, which stays a plain function for Python."""
     register_jitable(**KERNEL_OPTIONS)(function)
     return function
 
 
-def reduction(function: Function) -> Function:
+def reduction[Function: Callable[..., Any]](function: Function) -> Function:
     """Make a kernel that may add in any order, so that a sum vectorises.
 
     The order is settled before it is inlined, so it differs between processors but not loops.
@@ -50,7 +49,7 @@ def reduction(function: Function) -> Function:
     return function
 
 
-def disjoint(function: Function) -> Function:
+def disjoint[Function: Callable[..., Any]](function: Function) -> Function:
     """Make a kernel whose arrays never overlap, so that its loops need not check at run time."""
     register_jitable(**KERNEL_OPTIONS, pipeline_class=_NoAliasCompiler)(function)
     return function

@@ -14,6 +14,7 @@ import numpy as np
 from numpy import float32, int32, int64, uint64
 
 from ots_gym.jit.compiled import kernel
+from ots_gym.jit.interpreted import interpret
 
 _STRIDE = uint64(0x9E3779B97F4A7C15)
 
@@ -44,6 +45,11 @@ def bits_at(block: uint64, offset: int) -> uint64:
 def uniform(rng: np.ndarray) -> float:
     """Draw from [0, 1)."""
     return float(int64(bits_at(reserve(rng, 1), 0) >> uint64(11))) * 2.0**-53
+
+
+def draw_uniform(rng: np.ndarray) -> float:
+    """Call `uniform` from Python."""
+    return interpret(uniform, rng)
 
 
 @kernel

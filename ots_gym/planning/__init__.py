@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from scipy import optimize, sparse
 
 from ots_gym import checks
 from ots_gym.arrays.sizes import n_outcomes
@@ -291,8 +292,6 @@ def linear_program(
     >>> linear_program(transitions, rewards, gamma=0.9).v.round(6).tolist()
     [9.0, 10.0]
     """
-    from scipy import optimize, sparse
-
     model = DiscountedMDP.checked(transitions, rewards, gamma, layout)
     checks.memory("the program", _HIGHS_BYTES * (n_outcomes(model.rows) + 4 * model.rewards.size))
     uniform = np.full(model.n_states, 1 / model.n_states)

@@ -4,6 +4,8 @@ import math
 from typing import Any
 
 import numpy as np
+lazy from scipy.linalg import lapack
+lazy from scipy.sparse import csr_array, diags_array, eye_array, linalg
 
 from ots_gym import checks
 from ots_gym.arrays.layouts import Tables
@@ -26,7 +28,7 @@ class DiscountedMDP:
     @classmethod
     def checked(
         cls, transitions: Any, rewards: Any, gamma: float | None, layout: str | None
-    ) -> "DiscountedMDP":
+    ) -> DiscountedMDP:
         """Check a planner's arguments: arrays and gamma, or a `TabularMDP` and gamma."""
         if isinstance(transitions, Dynamics):
             if layout is not None or not (rewards is None or gamma is None):
@@ -61,7 +63,7 @@ class DiscountedMDP:
             policy = np.where(improves, greedy.policy, policy)
         return Solution(greedy.q, v, policy)
 
-    def following(self, policy: np.ndarray) -> "Chain":
+    def following(self, policy: np.ndarray) -> Chain:
         """Return the Markov chain, with rewards, that results from following `policy`."""
         pairs = np.arange(self.n_states) * self.n_actions + policy
         return Chain(self.rows[pairs], self.rewards.reshape(-1, 1)[pairs], self.gamma)
@@ -114,15 +116,11 @@ class Chain(DiscountedMDP):
         Swapping rows would leak a huge value's rounding into states that never reach it.
         """
         if isinstance(self.rows, np.ndarray):
-            from scipy.linalg import lapack
-
             system = -self.gamma * self.rows
             system.flat[:: self.n_states + 1] += 1
             # The diagonal dominates each column of the transpose, so LAPACK swaps nothing.
             factors, pivots, _ = lapack.dgetrf(system.T, overwrite_a=True)
             return lapack.dgetrs(factors, pivots, right, trans=not transposed)[0]
-        from scipy.sparse import eye_array, linalg
-
         system = (eye_array(self.n_states) - self.gamma * self.rows).tocsc()
         return linalg.splu(system, diag_pivot_thresh=0).solve(right, "T" if transposed else "N")
 
@@ -156,8 +154,6 @@ def _repeats_one_step(array: Any, ndim: int) -> bool:
 
 def _endless(mdp: Dynamics) -> tuple[Any, np.ndarray]:
     """Return an MDP's rows and rewards, with terminal states that hold the agent and pay 0."""
-    from scipy.sparse import csr_array, diags_array
-
     if not mdp.stationary:
         raise ValueError(_BY_STEP)
     ended = np.repeat(mdp.terminal, mdp.n_actions)

@@ -4,6 +4,8 @@ import functools
 from typing import Any
 
 import numpy as np
+lazy from scipy import sparse
+lazy from scipy.sparse import csgraph, linalg
 
 SAME = 1e-12  # results of a linear solve that differ by this share of their terms count as equal
 
@@ -15,9 +17,6 @@ class LongRun:
     """
 
     def __init__(self, moves: Any, rewards: np.ndarray) -> None:
-        from scipy import sparse
-        from scipy.sparse import csgraph, linalg
-
         moves = sparse.csr_array(moves)
         leaving = moves - sparse.diags_array(moves.diagonal())
         # I - P. Summing the moves away keeps a small chance of leaving, which 1 - P[s, s] loses.
@@ -83,8 +82,6 @@ class LongRun:
 
     def _extend(self, recurrent_values: np.ndarray, income: np.ndarray) -> np.ndarray:
         """Return x such that x = income + P x in the transient states."""
-        from scipy.sparse import linalg
-
         values = np.zeros(len(income))
         values[self._recurrent] = recurrent_values
         if len(transient := self._transient):

@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from os import PathLike
-from typing import Any, TypeVar
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -18,8 +18,6 @@ from ots_gym.jit.compiled import entry_point
 from ots_gym.tabular.mdp import TabularMDP
 from ots_gym.tabular.rendering import Board, render
 from ots_gym.tabular.simulator import NOISES, Simulator, new_simulator, start_episode, take_step
-
-Builder = TypeVar("Builder", bound=Callable[..., gym.Env])
 
 
 @dataclass(frozen=True)
@@ -217,7 +215,7 @@ class TabularEnv(gym.Env[Any, Any]):
         return {key: value for key, value in vars(self).items() if key not in ("_start", "_step")}
 
 
-def env_builder(builder: Builder) -> Builder:
+def env_builder[Builder: Callable[..., gym.Env]](builder: Builder) -> Builder:
     """Give a function the env's `metadata`, which `gym.make` reads before it calls the function."""
     builder.metadata = TabularEnv.metadata  # type: ignore[attr-defined]
     return builder

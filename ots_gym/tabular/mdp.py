@@ -14,6 +14,8 @@ from ots_gym.arrays.transitions import distribution, from_outcomes
 from ots_gym.planning.average_reward import solve_average_reward
 from ots_gym.planning.finite_horizon import Dynamics, Solution
 from ots_gym.planning.long_run import LongRun
+lazy from ots_gym.tabular.npz import DAMAGE, read_arguments
+lazy from ots_gym.tabular.toy_text import read_table
 
 
 class TabularMDP(Dynamics):
@@ -86,7 +88,7 @@ class TabularMDP(Dynamics):
         self._freeze()
 
     @classmethod
-    def from_gymnasium(cls, env: gym.Env, horizon: int | None = None) -> "TabularMDP":
+    def from_gymnasium(cls, env: gym.Env, horizon: int | None = None) -> TabularMDP:
         """Build the MDP of a toy-text env, such as FrozenLake, from its transition table `P`.
 
         The MDP has one state more than the env: the last, where terminating transitions lead.
@@ -98,15 +100,11 @@ class TabularMDP(Dynamics):
         horizon : int or None, default None
             The steps in an episode. If None, the env's time limit.
         """
-        from ots_gym.tabular.toy_text import read_table
-
         return cls(**read_table(env, horizon))
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> "TabularMDP":
+    def load(cls, path: str | PathLike[str]) -> TabularMDP:
         """Read an `.npz` file whose arrays are named after the constructor's arguments."""
-        from ots_gym.tabular.npz import DAMAGE, read_arguments
-
         try:
             return cls(**read_arguments(path))
         except DAMAGE as error:
@@ -187,7 +185,7 @@ class TabularMDP(Dynamics):
         vars(self).update(state)
         self._freeze()
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "TabularMDP":
+    def __deepcopy__(self, memo: dict[int, Any]) -> TabularMDP:
         return self  # gym.make copies its arguments
 
     def __repr__(self) -> str:

@@ -27,7 +27,7 @@ class Board:
     rows: tuple[str, ...]
 
     @classmethod
-    def plain(cls, n_states: int) -> "Board":
+    def plain(cls, n_states: int) -> Board:
         """Return a board with the states in one row, or in a square if they are many."""
         width = n_states if n_states <= 20 else math.isqrt(n_states - 1) + 1
         sizes = [min(width, n_states - first) for first in range(0, n_states, width)]

@@ -4,6 +4,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+lazy from scipy.sparse import coo_array
 
 from ots_gym import checks
 from ots_gym.arrays.sizes import Size
@@ -12,8 +13,6 @@ from ots_gym.wrappers import changes_nothing, layers, time_limit
 
 def read_table(env: gym.Env, horizon: int | None) -> dict[str, Any]:
     """Return the arguments of a `TabularMDP`, with an extra absorbing state for termination."""
-    from scipy.sparse import coo_array
-
     inner: Any = env.unwrapped
     spaces = inner.observation_space, inner.action_space
     if not all(hasattr(inner, name) for name in ("P", "initial_state_distrib")) or not all(

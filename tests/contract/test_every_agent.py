@@ -19,16 +19,16 @@ from stable_baselines3.common.monitor import Monitor
 
 from ots_agents import AGENTS
 from ots_gym import TabularMDP
-from support import BANDIT_AGENTS, MDP_AGENTS, HiddenClock, Spy, assert_same_learning, own_env, play
-
-
-def each(agents):
-    """Keep an agent's tests on one worker, which then compiles it once."""
-    cases = [
-        pytest.param(a, id=a.__name__, marks=pytest.mark.xdist_group(a.__name__)) for a in agents
-    ]
-    return pytest.mark.parametrize("agent", cases)
-
+from support import (
+    BANDIT_AGENTS,
+    MDP_AGENTS,
+    HiddenClock,
+    Spy,
+    assert_same_learning,
+    each,
+    own_env,
+    play,
+)
 
 every_agent, every_mdp_agent = each(BANDIT_AGENTS + MDP_AGENTS), each(MDP_AGENTS)
 

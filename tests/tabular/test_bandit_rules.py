@@ -42,7 +42,11 @@ INDICES = [
         lambda mean, n, t, z: mean + np.maximum(z, np.sqrt(0.1 * np.log(t))) / np.sqrt(n),
     ),
     (ots.EpsilonGreedy, {"epsilon": 0}, lambda mean, n, t, z: mean),
-    (ots.KLUCB, {}, lambda mean, n, t, z: np.array(list(map(kl_bound, mean, np.log(t) / n)))),
+    (
+        ots.KLUCB,
+        {},
+        lambda mean, n, t, z: np.array(list(map(kl_bound, mean, np.log(t) / n, strict=True))),
+    ),
     (ots.IMED, {}, lambda mean, n, t, z: -n * kl(mean, mean.max()) - np.log(n)),
     (ots.MOTS, {"n_episodes": 500}, mots),
 ]

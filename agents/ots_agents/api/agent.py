@@ -11,10 +11,12 @@ from typing import Any, ClassVar, Self
 
 import gymnasium as gym
 import numpy as np
+lazy from tqdm import tqdm
 
 from ots_agents.api import archive, loading, saving
 from ots_agents.api.archive import HEADER, blaming
 from ots_agents.api.capabilities import Capabilities
+from ots_agents.api.contexts import IsBatch
 from ots_agents.api.drivers import EnvDriver, VecEnvDriver, new_driver, train
 from ots_agents.api.envs import Declared, as_env, declared_by
 from ots_agents.api.learner import Learner
@@ -27,9 +29,11 @@ from ots_agents.api.turns import Turns
 from ots_agents.extras import needing
 from ots_gym import checks
 from ots_gym.objective import Objective
+lazy from ots_agents.api.watcher import Watcher, new_logger
 
 POLICIES = ("MlpPolicy", "MultiInputPolicy", "TabularPolicy")
 _ENDLESS = 2**61
+_FOR_USERS = {"expected_rewards", "released"}  # methods of algorithms that are no hooks
 _SCALARS = float, int, np.number, np.bool_
 
 
@@ -56,11 +60,12 @@ class AgentType(type):
         super().__setattr__(name, value)
 
     def __dir__(cls) -> list[str]:
-        """Leave out the methods that the library adds to `Agent`'s: they are all hooks."""
+        """Leave out the methods that the library's algorithms add: they are hooks."""
         ours = (each for each in cls.__mro__ if each.__module__.startswith("ots_agents."))
         added = {name: value for each in ours for name, value in vars(each).items()}
         hooks = {name for name, value in added.items() if inspect.isfunction(value)}
-        return list(set(super().__dir__()) - (hooks - vars(Agent).keys()))
+        shells = (each for each in cls.__mro__ if each.__module__.startswith("ots_agents.api."))
+        return list(set(super().__dir__()) - hooks.difference(_FOR_USERS, *map(vars, shells)))
 
 
 class Agent(metaclass=AgentType):
@@ -191,8 +196,6 @@ class Agent(metaclass=AgentType):
                     }
                     watcher = stack.enter_context(self._watching(driver, arguments))
                 if progress_bar:
-                    from tqdm import tqdm
-
                     bar = stack.enter_context(tqdm(total=n_steps, unit="step", unit_scale=True))
                 train(self._learner, driver, self._turns, n_steps, _ENDLESS, watcher, bar)
         return self
@@ -210,10 +213,13 @@ class Agent(metaclass=AgentType):
         """Return the action to train with, in a loop that also calls `observe`.
 
         `action_masks` is true for the actions that are allowed. An MDP agent remembers a state's
-        mask; a bandit agent's holds for this round only.
+        mask; a bandit agent's holds for this round only. A bandit agent takes a batch too.
         """
         (observations, actions), turns = self._codecs, self._turns
-        shown = observations.encode_one(observation)
+        try:
+            shown = observations.encode_one(observation, self._is_bandit)
+        except IsBatch:
+            return self._act_on_batch(observation, action_masks)
         mask = None if action_masks is None else self._masks(action_masks, [shown])[0]
         with turns.teaching:
             turns.touching.acquire()  # at half the cost of `with`
@@ -283,7 +289,11 @@ class Agent(metaclass=AgentType):
         return self._codecs.actions.decode(numbers), state
 
     def action_probabilities(
-        self, observation: Any, step: int = 0, n_samples: int | None = None
+        self,
+        observation: Any,
+        step: int = 0,
+        n_samples: int | None = None,
+        action_masks: Any = None,
     ) -> np.ndarray:
         """Estimate how likely the exploring policy is to play each action: [A], or [batch, A].
 
@@ -295,8 +305,12 @@ class Agent(metaclass=AgentType):
         n_samples = checks.whole_number("n_samples", n_samples)
         step = checks.whole_number("step", step, least=0)
         encoded, shape = self._codecs.observations.encode_any(observation)
+        masks = (
+            [None] * len(encoded) if action_masks is None else self._masks(action_masks, encoded)
+        )
         with self._turns:
-            choices = [self._learner.count_choices(each, step, n_samples) for each in encoded]
+            cases = zip(encoded, masks, strict=True)
+            choices = [self._learner.count_choices(x, step, n_samples, mask) for x, mask in cases]
         return np.reshape(choices, (*shape, self._codecs.actions.size)) / n_samples
 
     @property
@@ -371,7 +385,7 @@ class Agent(metaclass=AgentType):
         """
         if (env := as_env(env)) is None:
             raise ValueError("set_env needs an env, got None")
-        _check_spaces(env, self.observation_space, self.action_space)
+        self._check_spaces(env)
         declared = declared_by(env)
         with self._turns.teaching, self._turns:
             self._move_to(self._describe(declared, self._learner))
@@ -405,8 +419,6 @@ class Agent(metaclass=AgentType):
     def logger(self) -> Any:
         """The SB3 logger."""
         if self._logger is None:
-            from ots_agents.api.watcher import new_logger
-
             self._logger = new_logger(self.verbose)
         return self._logger
 
@@ -533,29 +545,42 @@ class Agent(metaclass=AgentType):
         """Return the problem as this agent must treat it."""
         return problem
 
+    def _act_on_batch(self, observations: Any, action_masks: Any) -> Any:
+        raise ValueError("act takes one observation of an MDP: give a batch to predict")
+
     # Helpers
 
     def _set_spaces(self, env: Any, observation_space: Any, action_space: Any) -> None:
-        self._is_bandit = is_bandit = self.capabilities.observations == "none"
+        sees = self.capabilities.observations
+        self._is_bandit = sees in ("none", "features")
         if env is not None:
-            _check_spaces(env, observation_space, action_space)
-            observation_space, action_space = env.observation_space, env.action_space
-        elif observation_space is None and is_bandit:
+            observation_space = (
+                env.observation_space if observation_space is None else observation_space
+            )
+            action_space = env.action_space if action_space is None else action_space
+        elif observation_space is None and sees == "none":
             observation_space = gym.spaces.Discrete(1)
         if observation_space is None or action_space is None:
             raise ValueError("without an env, pass observation_space= and action_space=")
         self.observation_space, self.action_space = observation_space, action_space
-        self._codecs = Codecs.of(observation_space, action_space)
-        if is_bandit and self._codecs.observations.size > 1:
+        self._codecs = Codecs.of(observation_space, action_space, contexts=sees == "features")
+        if env is not None:
+            self._check_spaces(env)
+        if sees == "none" and self._codecs.observations.size > 1:
             raise ValueError(
                 f"{type(self).__name__} is a bandit agent, but the env has several states: "
                 f"use an MDP agent, such as {self.capabilities.with_states}"
             )
 
+    def _check_spaces(self, env: Any) -> None:
+        for name, codec in zip(("observation_space", "action_space"), self._codecs, strict=True):
+            if not codec.fits(theirs := getattr(env, name)):
+                raise ValueError(f"the env's {name} is {theirs}, but the agent's is {codec.space}")
+
     def _describe(self, declared: Declared, learner: Learner | None = None) -> Problem:
         """Return the problem in an env. A `learner` keeps what the env leaves open."""
         given = self._given
-        if self.capabilities.observations == "none":
+        if self._is_bandit:
             declared = declared._replace(longest_episode=1, endless=False)
         elif not self.capabilities.finite_horizon and not (given.horizon or declared.endless):
             declared = declared._replace(longest_episode=None)
@@ -599,7 +624,7 @@ class Agent(metaclass=AgentType):
         before, arrays = dict(vars(self)), old.learned() | old.progress()
         try:
             self._learner = self._new_learner(problem)
-            if old.n_steps:
+            if old.n_steps or old.problem.n_actions < problem.n_actions:
                 self._learner.take_over(old.problem, arrays)
         except BaseException:
             vars(self).update(before)
@@ -613,6 +638,9 @@ class Agent(metaclass=AgentType):
         driver.never_ends = declared.endless and not (
             cut or declared.longest_episode or self._is_bandit
         )
+        if self.capabilities.observations == "features":
+            driver.single_rounds = self._given.horizon is None
+            self._codecs.observations.expect(declared.feature_names)
         return driver
 
     def _env_driver(self) -> EnvDriver:
@@ -622,8 +650,6 @@ class Agent(metaclass=AgentType):
 
     @contextlib.contextmanager
     def _watching(self, driver: EnvDriver, arguments: dict[str, Any]) -> Iterator[Any]:
-        from ots_agents.api.watcher import Watcher, new_logger
-
         run = arguments["tb_log_name"], arguments["reset_num_timesteps"]
         self._logger = self._own_logger or new_logger(self.verbose, self.tensorboard_log, *run)
         self._watcher = watcher = Watcher(self, self._learner, driver, arguments)
@@ -637,29 +663,30 @@ class Agent(metaclass=AgentType):
     def _observe_log(self, *columns: Any, masks: Any) -> None:
         """Learn from arrays of transitions, or from none of them if one is not valid."""
         observations, actions, rewards, next_observations, *flags = columns
-        arrays = (
-            self._codecs.observations.encode(observations),
+        shown, shape = self._codecs.observations.encode_any(observations)
+        same = next_observations is observations
+        reached, next_shape = (
+            (shown, shape) if same else self._codecs.observations.encode_any(next_observations)
+        )
+        arrays = (  # an observation stands as its place in its list, since it may be a vector
+            np.arange(len(shown)).reshape(shape),
             self._codecs.actions.encode(actions),
             checks.float_array("reward", rewards),
-            self._codecs.observations.encode(next_observations),
+            np.arange(len(reached)).reshape(next_shape),
             *(np.asarray(flag, bool) for flag in flags),
         )
         if len({array.shape for array in arrays} - {()}) > 1:
             raise ValueError(f"the arrays differ in shape: {[array.shape for array in arrays]}")
         log = [array.ravel() for array in np.broadcast_arrays(*arrays)]
-        allowed = None if masks is None else self._masks(masks, log[0].tolist())
+        log[0], log[3] = np.array(shown)[log[0]], np.array(reached)[log[3]]
+        rows = [column.tolist() if column.ndim == 1 else list(column) for column in log]
+        allowed = None if masks is None else self._masks(masks, rows[0])
         if allowed is not None:
             played = allowed[np.arange(len(allowed)), log[1]]
             checks.require(played, "action", log[1], "is forbidden by its mask")
         with self._turns.teaching, self._turns:
             self._learner.check_log(*log)
-            for number, row in enumerate(zip(*(column.tolist() for column in log), strict=True)):
+            for number, row in enumerate(zip(*rows, strict=True)):
                 if allowed is not None and not self._is_bandit:
                     self._learner.note_mask(0, row[0], allowed[number])
                 self._learner.observe(0, *row)
-
-
-def _check_spaces(env: Any, observation_space: Any, action_space: Any) -> None:
-    for name, ours in (("observation_space", observation_space), ("action_space", action_space)):
-        if ours is not None and (theirs := getattr(env, name)) != ours:
-            raise ValueError(f"the env's {name} is {theirs}, but the agent's is {ours}")

@@ -60,7 +60,7 @@ def blaming(culprit: Any) -> Iterator[None]:
     """Put a file or a member in front of whatever goes wrong while reading it."""
     try:
         yield
-    except (PermissionError, FileNotFoundError):
+    except PermissionError, FileNotFoundError:
         raise
     except Exception as error:  # damage shows as a dozen types, from zlib, json and NumPy
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error

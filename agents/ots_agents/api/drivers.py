@@ -5,15 +5,21 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+lazy from stable_baselines3.common.vec_env import unwrap_vec_normalize
 
 from ots_agents.api.envs import is_vec_env
 from ots_agents.api.learner import Learner
 from ots_agents.api.masks import MaskSource, checked_masks
 from ots_agents.api.spaces import Codecs
 from ots_agents.api.turns import Turns
-from ots_gym import TabularEnv
+from ots_gym import ContextualEnv, TabularEnv
+lazy from ots_agents.api.vec_envs import monitored, with_time_limit
 
 _CHUNK_SECONDS = 0.03  # how long Ctrl-C, the progress bar and other threads may have to wait
+_SEVERAL_STEPS = (
+    "the env's episodes last several steps, but a contextual agent does not look ahead: use "
+    "OTSDQN, or pass horizon=1 if an action has no effect on later steps"
+)
 
 
 class EnvDriver:
@@ -31,6 +37,7 @@ class EnvDriver:
 
     n_envs = 1
     never_ends = False
+    single_rounds = False  # whether an episode of several steps is an error
     normalizer: Any = None
 
     def __init__(self, env: Any, codecs: Codecs, seed: int | None, cut: int | None) -> None:
@@ -48,8 +55,6 @@ class EnvDriver:
     def vec_env(self) -> Any:
         """The env as SB3 sees it."""
         if self._vec_env is None:
-            from ots_agents.api.vec_envs import monitored
-
             self._vec_env = monitored(self.env, always=self.env is not self.given)
             self.mark()
         return self._vec_env
@@ -86,6 +91,10 @@ class EnvDriver:
         """Return whether someone else has used the env since `mark`."""
         if isinstance(self.given, TabularEnv) and self.observations != [self.given.observation]:
             return True
+        if isinstance(self.given, ContextualEnv):
+            context, [shown] = self.given.observation, self.observations or [np.zeros(0)]
+            if context is None or context.tobytes() != shown.tobytes():
+                return True
         vec_env = self._vec_env
         return vec_env is not None and vec_env.unwrapped.reset_infos[0] is not self._reset_marker
 
@@ -101,6 +110,8 @@ class EnvDriver:
             self.codecs.actions.decode_one(action)
         )
         reward, terminated, truncated = float(reward), bool(terminated), bool(truncated)
+        if self.single_rounds and not (terminated or truncated):
+            raise ValueError(_SEVERAL_STEPS)
         encoded = encode(reached)
         learner.observe(0, shown[0], action, reward, encoded, terminated, truncated)
         self._last_step = action, reward, terminated, truncated, reached, info
@@ -150,8 +161,6 @@ class VecEnvDriver(EnvDriver):
     """Drives an SB3 VecEnv. Each sub-env has a lane of its own; all teach one learner."""
 
     def __init__(self, env: Any, codecs: Codecs, seed: int | None, cut: int | None) -> None:
-        from stable_baselines3.common.vec_env import unwrap_vec_normalize
-
         super().__init__(env, codecs, seed, cut)
         self._vec_env, self.n_envs = self.env, env.num_envs
         self.normalizer = unwrap_vec_normalize(self.env)
@@ -166,12 +175,14 @@ class VecEnvDriver(EnvDriver):
             mask if mask is None else checked_masks(actions.space, mask, [shown[i]])[0]
             for i, mask in enumerate(self.masks or self._mask_source.of_all([{}] * self.n_envs))
         ]
-        numbers = list(map(learner.act, range(self.n_envs), shown, masks))
+        numbers = list(map(learner.act, range(self.n_envs), shown, masks, strict=True))
         batch = actions.decode(np.array(numbers))
         per_env = isinstance(batch, tuple | dict)  # a VecEnv indexes its actions by sub-env
         new_obs, rewards, dones, infos = env.step(
             list(map(actions.decode_one, numbers)) if per_env else batch
         )
+        if self.single_rounds and not dones.all():
+            raise ValueError(_SEVERAL_STEPS)
         paid = (self.normalizer.get_original_reward() if self.normalizer else rewards).tolist()
         self.observations = following = observations.encode_all(new_obs)
         for i, (done, info) in enumerate(zip(dones.tolist(), infos, strict=True)):
@@ -190,8 +201,6 @@ class VecEnvDriver(EnvDriver):
         return dict(zip(names, self._last_step, strict=True))
 
     def _with_time_limit(self, env: Any, n_steps: int) -> Any:
-        from ots_agents.api.vec_envs import with_time_limit
-
         return with_time_limit(env, n_steps)
 
     def _set_elapsed(self, steps: tuple[int, ...]) -> None:

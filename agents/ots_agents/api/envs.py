@@ -27,6 +27,7 @@ class Declared(NamedTuple):
     reward_range: tuple[float, float] | None = None
     noise_scale: float | None = None
     endless: bool = False  # whether only a time limit, if anything, ends its episodes
+    feature_names: tuple[str, ...] = ()
 
 
 def is_vec_env(env: Any) -> bool:
@@ -58,7 +59,7 @@ def declared_by(env: Any) -> Declared:
         return Declared()
     limit, structures = _time_limit(env), _structures(env)
     if not structures:
-        return Declared(limit)
+        return Declared(limit, feature_names=_feature_names(env))
     horizon = max(structure.horizon for structure in structures)
     opaque = any(type(each).__name__ not in _PASSING_ON for each in vec_wrappers(env))
     same_rewards = not opaque and not any(has_wrapper(env, _may_change_rewards))
@@ -94,6 +95,14 @@ def _structures(env: Any) -> list[Structure]:
     else:
         found = [getattr(env.unwrapped, "structure", None)]
     return found if all(isinstance(each, Structure) for each in found) else []
+
+
+def _feature_names(env: Any) -> tuple[str, ...]:
+    if any(has_wrapper(env, _recodes_observations)):
+        return ()
+    if is_vec_env(env):
+        return tuple(env.get_attr("feature_names")[0]) if env.has_attr("feature_names") else ()
+    return tuple(getattr(env.unwrapped, "feature_names", ()))
 
 
 def _time_limit(env: Any) -> int | None:

@@ -27,6 +27,9 @@ class Learner(Protocol):
     def n_episodes(self) -> int:
         """Episodes that have ended, in all."""
 
+    def uniform(self) -> float:
+        """Draw from [0, 1) with training's generator."""
+
     def seed(self, seeds: Seeds) -> None:
         """Draw from these streams from now on."""
 
@@ -67,8 +70,10 @@ class Learner(Protocol):
     ) -> tuple[list[int], Any]:
         """Return an action for each observation, and the state to pass in next. Learn nothing."""
 
-    def count_choices(self, observation: Any, step: int, n_samples: int) -> np.ndarray:
-        """Return how often each action wins in `n_samples` fresh draws."""
+    def count_choices(
+        self, observation: Any, step: int, n_samples: int, mask: Any, training: bool = False
+    ) -> np.ndarray:
+        """Return how often each action wins in `n_samples` draws: training's next, or others."""
 
     def can_fuse(self, env: Any) -> bool:
         """Return whether `run_fused` would do in `env` exactly what `act` and `observe` do."""
@@ -89,4 +94,4 @@ class Learner(Protocol):
         """Take over arrays from `progress`, or raise an error that names one."""
 
     def take_over(self, old: Problem, arrays: Arrays) -> None:
-        """Go on from a learner for the problem of another env, or raise if that would lose data."""
+        """Go on from a learner for another env or fewer arms, or raise if that would lose data."""

@@ -26,7 +26,10 @@ def checked_masks(space: Any, masks: Any, observations: list[Any]) -> np.ndarray
     if sizes:  # each part of an action has its own mask, side by side
         allowed = functools.reduce(_combined, np.split(allowed, np.cumsum(sizes)[:-1], axis=1))
     if not (has_action := allowed.any(axis=1)).all():
-        raise ValueError(f"state {observations[has_action.argmin()]} has no allowed action")
+        shown = observations[has_action.argmin()]
+        raise ValueError(
+            f"{'context' if np.ndim(shown) else 'state'} {shown} has no allowed action"
+        )
     return allowed if len(allowed) == len(observations) else allowed.repeat(len(observations), 0)
 
 

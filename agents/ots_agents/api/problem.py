@@ -40,7 +40,7 @@ class Problem:
     """The sizes and the structure that a learner is built for."""
 
     horizon: Any  # infinite if the policy is the same at every step
-    n_states: int
+    n_states: int  # or the features of a context
     n_actions: int
     clocked: bool  # whether observations are step * n_states + state
     stationary: bool | None  # None: pool steps while the data allow it
@@ -58,6 +58,18 @@ class Problem:
     def objective(self) -> Objective:
         """What the learner maximises."""
         return Objective(self.horizon, self.gamma)
+
+    def checked_reward(self, reward: float) -> float:
+        """Return a finite reward that is within the range, if the range is strict."""
+        if not math.isfinite(reward):
+            raise ValueError(f"reward must be a finite number, got {reward}")
+        low, high = self.reward_range or (0.0, 1.0)
+        if not self.strict_range or low <= reward <= high:
+            return reward
+        nearest = min(max(reward, low), high)
+        if not math.isclose(reward, nearest, rel_tol=1e-6):  # VecEnvs round to float32
+            raise ValueError(f"reward {reward} is outside reward_range=({low}, {high})")
+        return nearest
 
 
 def describe(given: Given, declared: Declared, n_observations: int, n_actions: int) -> Problem:
@@ -109,6 +121,6 @@ def _checked_range(reward_range: Any) -> tuple[float, float]:
         low, high = (checks.number("reward_range", bound) for bound in reward_range)
         if checks.number("reward_range", high - low) > 0:
             return low, high
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     raise ValueError(f"reward_range must be finite (low, high), low < high, got {reward_range!r}")

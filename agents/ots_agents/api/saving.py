@@ -89,7 +89,8 @@ def _checked(header: dict[str, Any], arrays: Arrays) -> Saved:
             return parse(value)
 
     spaces = field("observation_space", from_json), field("action_space", from_json)
-    given, codecs = field("given", lambda value: Given(**value)), Codecs.of(*spaces)
+    given = field("given", lambda value: Given(**value))
+    codecs = Codecs.of(*spaces, contexts=isinstance(spaces[0], gym.spaces.Box))
     entropy = field("entropy", lambda text: checks.whole_number("it", int(text), least=0))
     return Saved(
         field("agent", str),

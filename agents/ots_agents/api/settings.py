@@ -24,6 +24,7 @@ Probability = Annotated[float, 0.0, 1.0]
 NonNegative = Annotated[float, 0.0, math.inf]
 Positive = Annotated[float, 1e-12, math.inf]
 Failure = Annotated[float, 1e-300, 1.0]  # the chance that a confidence bound is wrong
+HalfLife = Annotated[float, 1.0, math.inf]  # in rounds
 Count = Annotated[int, 1]
 Constants = Literal["practical", "theory"]
 
@@ -106,6 +107,11 @@ def _checked(name: str, hint: Any, value: Any) -> Any:
         return None if value is None else _checked(name, typing.get_args(hint)[0], value)
     if typing.get_origin(hint) is Literal:
         return checks.option(name, value, typing.get_args(hint))
+    if typing.get_origin(hint) is tuple:
+        parts = typing.get_args(hint)
+        if np.shape(value) != (len(parts),):
+            raise ValueError(f"{name} must be {len(parts)} numbers, got {value!r}")
+        return tuple(map(functools.partial(_checked, name), parts, value, strict=True))
     kind = (typing.get_args(hint) or (hint,))[0]
     if kind is float:
         return checks.number(name, value, *limits(hint))

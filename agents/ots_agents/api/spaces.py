@@ -8,6 +8,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from gymnasium import spaces
 
+from ots_agents.api.contexts import ContextCodec, IsBatch
+
 
 class Codec:
     """Numbers the elements of a space from 0 to `size` - 1. Batches are laid out as in a VecEnv."""
@@ -18,19 +20,23 @@ class Codec:
         self._start = int(space.start) if isinstance(space, spaces.Discrete) else None
         self._tuples: dict[tuple[Any, ...], int] = {}
 
-    def encode_one(self, element: Any) -> int:
-        """Return the number of one element."""
+    def fits(self, space: spaces.Space) -> bool:
+        """Return whether it can encode another space's elements."""
+        return space == self.space
+
+    def encode_one(self, element: Any, alone: bool = False) -> int:
+        """Return the number of one element. With `alone`, a batch of one is refused too."""
         try:
             if self._start is None:
                 return self._tuples[element]
             number = operator.index(element) - self._start
             if 0 <= number < self.size:
                 return number
-        except (TypeError, KeyError):
+        except TypeError, KeyError:
             pass
         numbers = self.encode(element)
-        if numbers.size != 1:
-            raise ValueError(f"expected one {self.name}, got a batch of shape {numbers.shape}")
+        if numbers.size != 1 or (alone and numbers.ndim):
+            raise IsBatch(f"expected one {self.name}, got a batch of shape {numbers.shape}")
         if isinstance(element, tuple) and all(map(np.isscalar, element)):
             self._tuples[element] = numbers.item()
         return numbers.item()
@@ -39,7 +45,7 @@ class Codec:
         """Return the number of an element (0-d), or those of a batch."""
         try:
             return _encode(self.space, elements)
-        except (TypeError, ValueError, KeyError, IndexError):
+        except TypeError, ValueError, KeyError, IndexError:
             raise ValueError(f"{self.name} {elements!r} is not in {self.space}") from None
 
     def encode_any(self, elements: Any) -> tuple[list[int], tuple[int, ...]]:
@@ -67,13 +73,18 @@ class Codec:
 class Codecs(NamedTuple):
     """The codecs of an agent's two spaces."""
 
-    observations: Codec
+    observations: Any  # a Codec or a ContextCodec
     actions: Codec
 
     @classmethod
-    def of(cls, observation_space: spaces.Space, action_space: spaces.Space) -> Self:
-        """Return the codecs for two spaces."""
-        return cls(Codec(observation_space, "observation"), Codec(action_space, "action"))
+    def of(
+        cls, observation_space: spaces.Space, action_space: spaces.Space, contexts: bool
+    ) -> Self:
+        """Return the codecs for two spaces. `contexts` says that observations are features."""
+        shown = (
+            ContextCodec(observation_space) if contexts else Codec(observation_space, "observation")
+        )
+        return cls(shown, Codec(action_space, "action"))
 
 
 def to_json(space: spaces.Space) -> dict[str, Any]:
@@ -82,6 +93,9 @@ def to_json(space: spaces.Space) -> dict[str, Any]:
         return {"Tuple": [to_json(part) for part in space]}
     if isinstance(space, spaces.Dict):
         return {"Dict": [[key, to_json(part)] for key, part in space.items()]}
+    if isinstance(space, spaces.Box):  # as text, since JSON has no infinity
+        bounds = np.array([space.low, space.high], float).astype(str).tolist()
+        return {"Box": [*bounds, str(space.dtype)]}
     if isinstance(space, spaces.MultiBinary):
         return {"MultiBinary": space.n}
     sizes, starts = _digits(space)
@@ -98,6 +112,9 @@ def from_json(description: dict[str, Any]) -> spaces.Space:
         return spaces.Dict([(key, from_json(part)) for key, part in content])
     if kind == "MultiBinary":
         return spaces.MultiBinary(content)
+    if kind == "Box":
+        low, high = np.array(content[:2], float).astype(content[2])
+        return spaces.Box(low, high, dtype=content[2])
     sizes, starts, dtype = content
     if kind == "MultiDiscrete":
         return spaces.MultiDiscrete(sizes, start=starts, dtype=dtype)
@@ -123,7 +140,9 @@ def _size(space: spaces.Space, name: str = "") -> int:
         return math.prod(_size(part, name) for _, part in parts)
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
         return math.prod(_digits(space)[0].ravel().tolist())
-    networks = ", or use OTSDQN, which has networks" * (name == "observation")
+    networks = ", or use OTSDQN, which has networks, or for a contextual bandit LinOTS" * (
+        name == "observation"
+    )
     raise ValueError(
         f"a table needs a discrete {name} space (Discrete, MultiDiscrete, MultiBinary, or a Tuple "
         f"or Dict of these), got {space}. Encode or discretise it with a wrapper such as "

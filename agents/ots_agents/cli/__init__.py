@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import gymnasium as gym
+lazy import joblib
 
 from ots_agents.cli.parser import build_parser
 
@@ -39,8 +40,6 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 
 def _join_cluster(stack: contextlib.ExitStack, address: str) -> None:
-    import joblib
-
     try:
         from distributed import Client
     except ModuleNotFoundError:

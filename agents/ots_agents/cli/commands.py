@@ -8,6 +8,7 @@ from typing import Any
 
 import gymnasium as gym
 from gymnasium.envs.registration import load_env_creator
+lazy import matplotlib
 
 from ots_agents.api.registry import AGENTS, names_without_extras
 from ots_agents.api.settings import defaults
@@ -17,7 +18,8 @@ from ots_agents.experiments.comparison import compare
 from ots_agents.experiments.entries import env_entries
 from ots_agents.experiments.names import SB3_NAMES
 from ots_agents.experiments.results import Results
-from ots_gym import ENV_IDS, checks
+from ots_gym import ENV_IDS, ContextualEnv, checks
+lazy from ots_agents.experiments.plots import save_figure
 
 
 def run_compare(options: Namespace) -> int:
@@ -53,18 +55,22 @@ def run_reproduce(options: Namespace) -> int:
 
 def run_list(options: Namespace) -> int:
     """Print the agents and the envs, with their arguments."""
-    for title, observations in (("Bandit agents", "none"), ("MDP agents", "discrete")):
+    for title, observations in (
+        ("Bandit agents", "none"),
+        ("Contextual bandit agents", "features"),
+        ("MDP agents", "discrete"),
+    ):
         print(title)
         for agent in AGENTS.able(observations=observations):
             print(f"  {agent.__name__:16}{_spell(defaults(agent))}")
     networks = [name for name in AGENTS if name not in names_without_extras()]
-    print(f"With the sb3 extra\n  {', '.join([*networks, *SB3_NAMES])}\nEnvs")
+    print(f"With the sb3 extra\n  {' '.join([*networks, *SB3_NAMES])}\nEnvs")
     for spec in map(gym.spec, ENV_IDS):
         parameters = inspect.signature(load_env_creator(str(spec.entry_point))).parameters.values()
         arguments = {
             each.name: each.default for each in parameters if each.default is not each.empty
         }
-        print(f"  {spec.id:25}{_spell(arguments | spec.kwargs)}")
+        print(f"  {spec.id:30}{_spell(arguments | spec.kwargs)}")
     return 0
 
 
@@ -76,17 +82,27 @@ def _spell(arguments: dict[str, Any]) -> str:
 
 
 def _default_agents(envs: Any) -> list[str]:
-    built = (entry.build(0).unwrapped for entry in env_entries(envs))
-    bandits = all(getattr(env, "is_bandit", False) for env in built)
-    return list(thesis.BANDIT_ALGORITHMS if bandits else thesis.MDP_ALGORITHMS)
+    """Return the agent that we recommend for the envs, its usual rival, and the thesis's."""
+    built = [entry.build(0) for entry in env_entries(envs)]
+    if all(isinstance(env.unwrapped, ContextualEnv) for env in built):
+        return ["LinOTS", "LinUCB", "LinTS"]
+    if any(isinstance(env.observation_space, gym.spaces.Box) for env in built):
+        return ["OTSDQN", "DQN"]
+    if all(getattr(env.unwrapped, "is_bandit", False) for env in built):
+        return [
+            "AdaptiveOTS",
+            "BetaTS" if all(map(_is_bounded, built)) else "PSRL",
+            *thesis.BANDIT_ALGORITHMS,
+        ]
+    return ["AdaptiveOTSMDP", "PSRL", *thesis.MDP_ALGORITHMS]
+
+
+def _is_bounded(env: Any) -> bool:
+    return env.unwrapped.structure.noise_scale is None
 
 
 def _report(results: Results, table: Path, picture: Path, **style: Any) -> int:
-    import matplotlib
-
     matplotlib.use("agg")
-    from ots_agents.experiments.plots import save_figure
-
     print(results)
     results.to_csv(table)
     save_figure(results.plot(**style), picture)

@@ -25,7 +25,7 @@ def build_parser() -> argparse.ArgumentParser:
         (
             ("--agents", "--agent"),
             "AGENT",
-            "such as PPO OTSMDP:scale=2 my_module:MyRule (default: the thesis's)",
+            "such as PPO OTSMDP:scale=2 my_module:MyRule (default: the best and its rivals)",
         ),
         (("--env-arg", "--env-args"), "NAME=VALUE", "given to every env"),
         (("--agent-arg", "--agent-args"), "NAME=VALUE", "given to every agent"),

@@ -40,7 +40,7 @@ def entries(texts: Iterable[str], shared: Iterable[str]) -> list[tuple[str, dict
 def _value(text: str) -> Any:
     try:
         value: Any = _WORDS[text.lower()] if text.lower() in _WORDS else ast.literal_eval(text)
-    except (ValueError, SyntaxError):
+    except ValueError, SyntaxError:
         return text
     is_count = isinstance(value, float) and value % 1 == 0 and "e" in text.lower()
     return int(value) if is_count else value

@@ -8,9 +8,10 @@ from typing import Any
 import gymnasium as gym
 
 from ots_agents.api.agent import Agent
+from ots_agents.api.settings import defaults
 from ots_agents.experiments.recorder import Recorder
 from ots_agents.experiments.regret import has_finite_horizon_regret, longest_episode
-from ots_gym import TabularEnv
+from ots_gym import ContextualEnv, TabularEnv
 
 _STRETCH_SECONDS = 0.1  # about how long a fused run takes to notice that it is cancelled
 _ASSUMED_EPISODE = 1000  # steps, for telling `learn` its budget where episodes have no limit
@@ -24,7 +25,7 @@ def is_ours(maker: Any) -> bool:
 def make(maker: Callable[..., Any], arguments: dict[str, Any], env: Recorder, seed: int) -> Any:
     """Make an agent from a class or a function. `arguments` override what its kind is given."""
     parameters, given = inspect.signature(maker).parameters, dict[str, Any]()
-    if is_ours(maker) or "n_episodes" in parameters:
+    if "n_episodes" in (defaults(maker) if is_ours(maker) else parameters):
         given["n_episodes"] = env.budget.n_episodes(longest_episode(env))
     if _is_sb3(maker):
         given |= _sb3_arguments(env)
@@ -63,14 +64,15 @@ def _sb3_arguments(env: gym.Env) -> dict[str, Any]:
 
 def _play_ours(agent: Agent, recorder: Recorder) -> None:
     env = recorder.env
-    if isinstance(env, TabularEnv) and agent.horizon == env.mdp.horizon and not recorder.n_steps:
+    fits = isinstance(env, TabularEnv) and agent.horizon == env.mdp.horizon
+    if (fits or isinstance(env, ContextualEnv)) and not recorder.n_steps:
         _play_fused(agent, env, recorder)
     agent.learn(1, reset_num_timesteps=False)
     recorder.start_clock()  # leaves compiling out
     _play_by_learn(lambda n_steps: agent.learn(n_steps, reset_num_timesteps=False), recorder)
 
 
-def _play_fused(agent: Agent, env: TabularEnv, recorder: Recorder) -> None:
+def _play_fused(agent: Agent, env: Any, recorder: Recorder) -> None:
     """Run on the bare env, where the loop is compiled, and stop at each checkpoint."""
     agent.set_env(env)
     steps, episodes, reward = agent.num_timesteps, env.episodes, env.cumulative_reward
@@ -85,19 +87,20 @@ def _play_fused(agent: Agent, env: TabularEnv, recorder: Recorder) -> None:
             agent.learn(min(stretch, _to_last_ending(env, step, left)), reset_num_timesteps=False)
         if not spent:
             recorder.start_clock()  # leaves compiling out
-        status = env.simulator.status[0]
-        step = int(status["step"]) if status["running"] else 0
+        if isinstance(env, TabularEnv):
+            status = env.simulator.status[0]
+            step = int(status["step"]) if status["running"] else 0
         totals = agent.num_timesteps - steps, env.episodes - episodes
         recorder.advance(*totals, env.cumulative_reward - reward, under_way=step > 0)
 
 
-def _to_last_ending(env: TabularEnv, step: int, left: int) -> int:
+def _to_last_ending(env: Any, step: int, left: int) -> int:
     """Return how far to go without passing the last end of an episode in the next `left` steps.
 
     The mean return counts whole episodes, so the rewards must be read at that point.
     """
     horizon = longest_episode(env)
-    if horizon is None:
+    if horizon in (None, 1):
         return left
     if env.mdp.terminal.any():
         return max(left - horizon, 1)

@@ -1,6 +1,7 @@
 """Confidence intervals for a mean over seeds."""
 
 import numpy as np
+lazy from scipy import stats
 
 _NUMBERS_AT_ONCE = 2**21
 
@@ -10,8 +11,6 @@ def interval(samples: np.ndarray, confidence: float = 0.95, n_resamples: int = 5
 
     The same samples always give the same interval. Fewer than two give NaN.
     """
-    from scipy import stats
-
     if len(samples) < 2:
         return np.full((2, *samples.shape[1:]), np.nan)
     result = stats.bootstrap(

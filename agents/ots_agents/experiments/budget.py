@@ -24,7 +24,7 @@ class Budget:
     @classmethod
     def of(
         cls, n_episodes: float | None, n_steps: float | None, checkpoints: float | Iterable | None
-    ) -> "Budget":
+    ) -> Budget:
         """Return the budget that these arguments of `compare` ask for."""
         if (n_episodes is None) == (n_steps is None):
             raise ValueError("pass exactly one of n_episodes= and n_steps=")

@@ -9,11 +9,12 @@ import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec, load_env_creator
+lazy import joblib
 
 from ots_agents.api.agent import Agent
 from ots_agents.api.settings import checked_settings, defaults
@@ -22,8 +23,9 @@ from ots_agents.experiments.instances import seeded_entropy
 from ots_agents.experiments.names import find_agent, find_env
 from ots_agents.experiments.regret import regret_source, with_regret
 from ots_gym import TabularEnv, TabularMDP, checks
+from ots_gym.contextual.classification import read_table
 
-_OWN_MDP = "OTS/TabularMDP-v0"
+_OWN_MDP, _CLASSIFICATION = "OTS/TabularMDP-v0", "OTS/ClassificationBandit-v0"
 
 
 @dataclass(frozen=True)
@@ -52,8 +54,6 @@ class EnvEntry:
         return _shuffle_arms(env, seed) if isinstance(env, TabularEnv) and env.is_bandit else env
 
     def _build_users(self, seed: int, arguments: dict[str, Any]) -> Any:
-        import joblib
-
         if seed not in self.digests and self.digests:
             self.build(next(iter(self.digests))).close()  # a worker must agree with its caller
         env = with_regret(_make(self.spec, copy.deepcopy(arguments), seed))
@@ -87,9 +87,6 @@ class AgentEntry:
         return (defaults(self.maker) if self.is_ours else {}) | self.arguments
 
 
-Entry = TypeVar("Entry", EnvEntry, AgentEntry)
-
-
 def env_entries(envs: Any) -> list[EnvEntry]:
     """Return the envs that `compare` was given."""
     return _entries("env", envs, _env_entry)
@@ -100,7 +97,9 @@ def agent_entries(agents: Any) -> list[AgentEntry]:
     return _entries("agent", agents, _agent_entry)
 
 
-def _entries(kind: str, given: Any, convert: Callable[[Any, dict[str, Any]], Entry]) -> list[Entry]:
+def _entries[Entry: (EnvEntry, AgentEntry)](
+    kind: str, given: Any, convert: Callable[[Any, dict[str, Any]], Entry]
+) -> list[Entry]:
     def entry(item: Any) -> Entry:
         return convert(item[0], dict(item[1])) if _has_arguments(item) else convert(item, {})
 
@@ -143,6 +142,8 @@ def _env_entry(env: Any, arguments: dict[str, Any]) -> EnvEntry:
         )
     if isinstance(arguments.get("mdp"), str | os.PathLike):  # workers may not see the file
         arguments["mdp"] = TabularMDP.load(Path(arguments["mdp"]).expanduser())
+    if spec.id == _CLASSIFICATION and "features" in arguments:  # nor would a run's key
+        arguments["features"] = read_table(arguments["features"])
     entry = _with_instance_seed(EnvEntry(label, spec, arguments))
     if not entry.is_ours:
         for _ in range(2):  # the second must be like the first
@@ -218,6 +219,8 @@ def _label(name: str, arguments: Mapping[str, Any]) -> str:
 
 def brief(value: Any) -> Any:
     """Return a number or a short text that stands for an argument in labels and tables."""
+    if isinstance(shape := getattr(value, "shape", None), tuple) and math.prod(shape) > 20:
+        return f"{'x'.join(map(str, shape))} {type(value).__name__}"
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
     if value is None or isinstance(value, int | float):

@@ -3,6 +3,9 @@
 from typing import Any
 
 import numpy as np
+lazy import matplotlib.pyplot as plt
+lazy from matplotlib.colors import LogNorm
+lazy from matplotlib.ticker import MaxNLocator
 
 from ots_agents.tabular.agent import TabularAgent
 from ots_gym import checks
@@ -38,10 +41,6 @@ def heatmap(
     >>> heatmap(model, "values").get_title()
     'OTSMDP: values'
     """
-    import matplotlib.pyplot as plt
-    from matplotlib.colors import LogNorm
-    from matplotlib.ticker import MaxNLocator
-
     show = checks.option("show", show, ("visits", "values", "policy"))
     if step is not None and checks.whole_number("step", step, least=0) >= model.horizon:
         raise ValueError(f"step must be below the horizon, {model.horizon}, got {step}")

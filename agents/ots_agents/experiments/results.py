@@ -4,17 +4,17 @@ import functools
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+lazy import html
 
 import numpy as np
+lazy import pandas as pd
 
 from ots_agents.experiments.bootstrap import interval
 from ots_agents.experiments.store import Record, Store
 from ots_agents.files import replacing
 from ots_gym import checks
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from ots_agents.experiments.plots import plot_curves
 
 _CURVES = ("episode", "step", "regret", "mean_return")
 
@@ -46,21 +46,19 @@ class Results:
         self.runs, self.failures = _in_common_units(runs), failures or []
 
     @classmethod
-    def load(cls, folder: str | os.PathLike[str]) -> "Results":
+    def load(cls, folder: str | os.PathLike[str]) -> Results:
         """Reopen every run that `compare(out=folder)` has stored."""
         if runs := Store(Path(folder).expanduser()).finished_runs():
             return cls(runs)
         raise FileNotFoundError(f"{folder} holds no finished run")
 
     @functools.cached_property
-    def frame(self) -> "pd.DataFrame":
+    def frame(self) -> pd.DataFrame:
         """A row for each checkpoint of each run.
 
         The columns are `env`, `agent`, `seed`, the `episode` and `step` reached, cumulative
         `regret` (NaN if the env has none), `mean_return` so far, and each argument that varies.
         """
-        import pandas as pd
-
         labels = {name: [run[name] for run in self.runs] for name in ("env", "agent", "seed")}
         rows = np.repeat(np.arange(len(self.runs)), [len(run["episode"]) for run in self.runs])
         frame = pd.DataFrame(labels | self._varying_arguments()).iloc[rows].reset_index(drop=True)
@@ -69,7 +67,7 @@ class Results:
             frame.insert(position, name, np.concatenate(curves))
         return frame
 
-    def summary(self, confidence: float = 0.95) -> "pd.DataFrame":
+    def summary(self, confidence: float = 0.95) -> pd.DataFrame:
         """Return a row for each env and agent, best first.
 
         Agents are ranked by final `regret`, or by `mean_return` in an env that has no regret.
@@ -77,8 +75,6 @@ class Results:
         `vs_best` is how far the agent is behind the env's best, paired by seed, with its own
         bounds. `seconds` is the median CPU time of a run.
         """
-        import pandas as pd
-
         confidence, rows = checks.number("confidence", confidence, 0, 1), []
         for env, agents in self.by_env_and_agent().items():
             metric = _ranked_by(agents)
@@ -122,8 +118,6 @@ class Results:
         each panel. `env` picks one panel by its label. `log_x` and `log_y` make an axis
         logarithmic.
         """
-        from ots_agents.experiments.plots import plot_curves
-
         panels = self.by_env_and_agent()
         if env is not None:
             env = checks.option("env", env, list(panels))
@@ -159,15 +153,13 @@ class Results:
         return "\n\n".join(tables + self._failure_lines())
 
     def _repr_html_(self) -> str:
-        import html
-
         tables = [
             f"<p>{html.escape(env)}</p>{table.to_html(index=False, float_format=_short)}"
             for env, table in self._tables()
         ]
         return "".join(tables + [f"<p>{html.escape(line)}</p>" for line in self._failure_lines()])
 
-    def _tables(self) -> Iterator[tuple[str, "pd.DataFrame"]]:
+    def _tables(self) -> Iterator[tuple[str, pd.DataFrame]]:
         """Yield each env's summary, with the measure that ranks it just before its bounds."""
         for env, rows in self.summary().groupby("env", sort=False):
             table = rows.drop(columns="env")

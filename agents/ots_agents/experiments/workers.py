@@ -9,6 +9,8 @@ from dataclasses import replace
 from typing import Any
 
 from gymnasium.envs.registration import load_env_creator
+lazy from joblib import Parallel, delayed, parallel
+lazy from tqdm import tqdm
 
 from ots_agents import by_value
 from ots_agents.experiments.recorder import Signal
@@ -18,12 +20,8 @@ from ots_agents.fingerprint import Digest, library_fingerprint
 Outcome = tuple[int, dict[str, Any]]  # a job's number, and what `attempt` returned
 
 
-def run_all(
-    jobs: dict[int, Job], n_jobs: int, progress_bar: bool
-) -> Generator[Outcome, None, None]:
+def run_all(jobs: dict[int, Job], n_jobs: int, progress_bar: bool) -> Generator[Outcome]:
     """Yield outcomes as they come. Closing the generator stops the runs that are under way."""
-    from tqdm import tqdm
-
     signal, hidden = Signal(), not (progress_bar and jobs)
     try:
         yield from tqdm(
@@ -34,8 +32,6 @@ def run_all(
 
 
 def _outcomes(jobs: dict[int, Job], n_jobs: int, signal: Signal) -> Iterator[Outcome]:
-    from joblib import Parallel, delayed, parallel
-
     # The fused loop releases the GIL, and threads need no start-up.
     fused = all(job.env.is_ours and job.agent.is_ours for job in jobs.values())
     prefer = "threads" if fused else "processes"

@@ -6,17 +6,17 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ots_agents.api.agent import Agent
 from ots_agents.api.problem import Problem
-from ots_agents.api.settings import Count, annotations
-from ots_agents.tabular import estimated_model, history, mistakes
+from ots_agents.api.settings import Count
+from ots_agents.compiling.agent import CompiledAgent
+from ots_agents.tabular import estimated_model, history
 from ots_agents.tabular.choice import best_action
 from ots_agents.tabular.counts import VISITS, Counts, by_state
 from ots_agents.tabular.hooks import Lane, Move
 from ots_agents.tabular.learner import TabularLearner
 
 
-class TabularAgent(Agent):
+class TabularAgent(CompiledAgent):
     """The base class of agents that count visits to discrete states.
 
     A subclass states its algorithm by overriding methods, called hooks. By default it plays
@@ -54,17 +54,15 @@ class TabularAgent(Agent):
     _learner: TabularLearner
 
     def __init_subclass__(cls, **capabilities: Any) -> None:
-        if not cls.__module__.startswith("ots_agents."):
-            mistakes.check_names(cls)
-            if "plan" in vars(cls):  # it is written for a horizon, unless the class says otherwise
-                capabilities.setdefault("endless", False)
+        if "plan" in vars(cls) and not cls.__module__.startswith("ots_agents."):
+            capabilities.setdefault("endless", False)  # a plan is written for a horizon
         super().__init_subclass__(**capabilities)
 
     @property
     def counts(self) -> np.ndarray:
         """Visits of each pair: [H, S, A], or [1, S, A] while steps are pooled."""
         with self._turns:
-            return by_state(self.stats, self.stats.sums[:, VISITS]).astype(np.int64)
+            return by_state(self.stats, self.stats.sums[:, VISITS]).round().astype(np.int64)
 
     @property
     def transition_counts(self) -> np.ndarray:
@@ -104,9 +102,6 @@ class TabularAgent(Agent):
         return self.stats.pooled
 
     # Hooks that run in Python
-
-    def setup(self) -> None:
-        """Work out constants and allocate tables."""
 
     def prepare(self) -> None:
         """Fit scratch space to `stats`, which may have been replaced."""
@@ -170,12 +165,3 @@ class TabularAgent(Agent):
         if self.capabilities.private:  # a range that widened would depend on the data
             problem = dataclasses.replace(problem, strict_range=True)
         return problem
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        super().__setattr__(name, value)
-        if name in annotations(type(self)) and "_learner" in vars(self):
-            self._learner.forget_program()  # it holds the old value
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._learner.follow(self)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from ots_agents.tabular import counts, masks
 from ots_agents.tabular.counts import (
@@ -41,8 +42,6 @@ def solve(stats: Counts, discount: float, keep_q: bool) -> tuple[np.ndarray, np.
 
 def _solve_endless(stats: Counts) -> tuple[np.ndarray, np.ndarray]:
     """For the average reward, values are relative to the best, under a tiny discount."""
-    from scipy.sparse import csr_array
-
     end, n_actions, gamma = stats.n_states, stats.n_actions, min(stats.gamma, _NEARLY_ONE)
     visits, paid, forbidden = (
         by_state(stats, table)[0]

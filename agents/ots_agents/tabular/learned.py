@@ -116,6 +116,16 @@ def carried_over(old: Problem, new: Problem, arrays: Arrays) -> Arrays:
     return arrays
 
 
+def with_more_arms(arrays: Arrays, fresh_tables: Arrays, n_arms: int) -> Arrays:
+    """Return a bandit's arrays with untried arms added. Their part of a table is as in `setup`."""
+    by_arm = {"counts/visits", "counts/reward_sums", "counts/reward_squares", "forbidden"}
+    grown = {name: np.zeros((1, 1, n_arms)) for name in by_arm & arrays.keys()}
+    grown |= {f"tables/{name}": table.copy() for name, table in fresh_tables.items()}
+    for name, array in grown.items():
+        array[tuple(map(slice, arrays[name].shape))] = arrays[name]
+    return arrays | grown
+
+
 def horizon_error(old: Problem, new: Problem) -> ValueError:
     """Return the error for an agent whose learning is tied to its horizon."""
     return ValueError(
@@ -150,8 +160,8 @@ def _counts(
 
     horizon, n_states, n_actions = problem.horizon, problem.n_states, problem.n_actions
     shape = 1 if pooled else horizon, n_states, n_actions
-    found = {
-        "visits": read("visits", shape, 0, 2**53, whole=True),
+    found = {  # a bandit's visits may have faded
+        "visits": read("visits", shape, 0, 2**53, whole=horizon > 1),
         "reward_sums": read("reward_sums", shape),
         "reward_squares": read("reward_squares", shape),
         "totals": read("totals", (2,), 0, _MOST_STEPS, whole=True),

@@ -14,7 +14,8 @@ from ots_agents.api.learner import Arrays
 from ots_agents.api.problem import Problem
 from ots_agents.api.seeds import INSPECTING, PREDICTING, TRAINING, Seeds
 from ots_agents.api.settings import PerLane, annotations, tables
-from ots_agents.tabular import estimated_model, history, lanes, learned, mistakes
+from ots_agents.compiling import mistakes
+from ots_agents.tabular import estimated_model, history, lanes, learned
 from ots_agents.tabular.counts import (
     EPISODES,
     MASKED,
@@ -30,11 +31,11 @@ from ots_agents.tabular.counts import (
 from ots_agents.tabular.lanes import Cursor
 from ots_agents.tabular.masks import forbidden_in
 from ots_agents.tabular.pooling import Audit
-from ots_agents.tabular.program import Program
+from ots_agents.tabular.program import TabularProgram
 from ots_agents.tabular.reward_range import RewardRange
-from ots_agents.tabular.scale import Scale, checked_reward, first_scale, widened_scale
+from ots_agents.tabular.scale import Scale, first_scale, widened_scale
 from ots_gym import TabularEnv
-from ots_gym.jit.sampling import new_rng
+from ots_gym.jit.sampling import draw_uniform, new_rng
 
 # Where observations hide the step, many callers stay at step 0, and a policy that is indifferent
 # about when it collects a reward would put it off for ever.
@@ -73,10 +74,10 @@ class TabularLearner:
         self._agent: Any = weakref.ref(agent)
 
     @functools.cached_property
-    def program(self) -> Program:
+    def program(self) -> TabularProgram:
         """The agent's hooks, compiled."""
         self._agent().prepare()
-        return Program(self._agent(), self.cursors[0].lane)
+        return TabularProgram(self._agent(), self.cursors[0].lane)
 
     def forget_program(self) -> None:
         """Take a new snapshot of the agent before the next compiled call."""
@@ -89,6 +90,9 @@ class TabularLearner:
     @property
     def n_episodes(self) -> int:
         return self.stats.totals.item(EPISODES)
+
+    def uniform(self) -> float:
+        return draw_uniform(self.cursors[0].lane.rng)
 
     def seed(self, seeds: Seeds) -> None:
         self._seeds = seeds
@@ -155,11 +159,11 @@ class TabularLearner:
             ended = terminated and not (is_last and self._has_left(next_observation))
             next_state = problem.n_states if ended else next_observation
         if problem.strict_range:
-            reward = checked_reward(problem, reward)
+            reward = problem.checked_reward(reward)
         state = cursor.state
         if (seen := self._range) is not None:
             if not seen.usual[0] <= reward <= seen.usual[1] and reward not in seen.marks:
-                self._see(seen, checked_reward(problem, reward), step, state, action)
+                self._see(seen, problem.checked_reward(reward), step, state, action)
             if ended and not is_last and not seen.marks[0] <= 0 <= seen.high:
                 self._see(seen, 0.0)  # the steps not taken pay 0
         while not (program := self.program).observe(
@@ -176,7 +180,7 @@ class TabularLearner:
             if self._may_stray and seen is None and not fits(self.stats, reward):
                 low, width = self.stats.low, self.stats.width  # the declared range was wrong
                 self._range = seen = RewardRange([low, low + width])
-                self._see(seen, checked_reward(problem, reward), step, state, action)
+                self._see(seen, problem.checked_reward(reward), step, state, action)
             self._make_room(reward, ended and not is_last)
         if done:
             cursor.restart()
@@ -194,7 +198,7 @@ class TabularLearner:
             return
         problem = self.problem
         for extreme in (rewards.min(), rewards.max()):
-            checked_reward(problem, extreme)
+            problem.checked_reward(extreme)
         self._locate(Cursor(None), int(observations.max()))  # refuses a final observation
         if problem.clocked:
             due = observations // problem.n_states + 1
@@ -250,11 +254,14 @@ class TabularLearner:
             places, state = list(map(self._place, observations)), None
         else:
             steps = self._hidden_steps(observations, state, episode_start, deterministic)
-            places, state = list(map(self._place, observations, steps)), (np.array(steps) + 1,)
+            places, state = (
+                list(map(self._place, observations, steps, strict=True)),
+                (np.array(steps) + 1,),
+            )
         if deterministic:
             if masks is None:
                 return list(map(self.greedy_policy().item, places)), state
-            return list(map(self._best_allowed, places, masks)), state
+            return list(map(self._best_allowed, places, masks, strict=True)), state
         # A bandit's batch is one stream of decisions, so that each can allow for the others.
         cursors = self._cursors_for(1 if self.problem.horizon == 1 else len(places), PREDICTING)
         if self.problem.endless and episode_start is not None:
@@ -263,15 +270,19 @@ class TabularLearner:
         masks = itertools.repeat(None) if masks is None else masks
         return list(map(self._explore, itertools.cycle(cursors), places, masks)), state
 
-    def count_choices(self, observation: int, step: int, n_samples: int) -> np.ndarray:
-        program, cursor = self.program, self._new_cursor(INSPECTING, 0)
-        place = self._place(observation, step)
+    def count_choices(
+        self, observation: int, step: int, n_samples: int, mask: Any, training: bool = False
+    ) -> np.ndarray:
+        cursor = self.cursors[0] if training else self._new_cursor(INSPECTING, 0)
+        program, place = self.program, self._place(observation, step)
         draw = functools.partial(program.act, program.seen_from(cursor), cursor.lane, *place)
         choices = np.zeros(self.problem.n_actions)
-        for _ in range(n_samples):
-            choices[draw(True)] += 1
-            for name, array in cursor.own.items():  # no draw may remember another
-                array[...] = getattr(program.agent, name)
+        before = [(array, array.copy()) for array in cursor.own.values()]
+        with contextlib.nullcontext() if mask is None else self._masked(place, mask):
+            for _ in range(n_samples):
+                choices[draw(True)] += 1
+                for array, values in before:  # no draw may remember another
+                    array[...] = values
         return choices
 
     def greedy_policy(self) -> np.ndarray:
@@ -311,6 +322,8 @@ class TabularLearner:
     def take_over(self, old: Problem, arrays: Arrays) -> None:
         arrays, new = learned.carried_over(old, self.problem, arrays), self.problem
         own = tables(self._agent())
+        if new.n_actions > old.n_actions:
+            arrays = learned.with_more_arms(arrays, own, new.n_actions)
         if any(arrays[f"tables/{name}"].shape != table.shape for name, table in own.items()):
             raise learned.horizon_error(old, new)
         self.set_learned(arrays)
@@ -421,7 +434,7 @@ class TabularLearner:
             cursor.lane, cursor.planned = self._agent().new_lane(cursor.lane.rng), False
 
     def _make_room(self, reward: float, ended_early: bool) -> None:
-        checked_reward(self.problem, reward)
+        self.problem.checked_reward(reward)
         self._cover(reward, *[0.0] * ended_early)  # the steps not taken pay 0
         self._use(with_room(self.stats))
 

@@ -1,62 +1,22 @@
-"""Compiles an agent's methods as they are written, with inheritance.
+"""The compiled loops of one tabular agent."""
 
-In compiled code `self` is a named tuple of the agent's annotated attributes. Each agent class has
-a tuple class of its own, so numba picks methods by type, inlines them, and can cache the result.
-"""
-
-import collections
 import functools
-import inspect
-import pickle
-import threading
-import typing
-import weakref
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-from numba import types
-from numba.extending import overload_method
-
-from ots_agents import by_value
-from ots_agents.api.settings import annotations
-from ots_agents.fingerprint import Digest
-from ots_agents.tabular import loops, mistakes
+from ots_agents.compiling.program import Program
+from ots_agents.tabular import loops
+from ots_agents.tabular.counts import Counts
+from ots_agents.tabular.hooks import Move
 from ots_agents.tabular.lanes import Cursor
-from ots_gym.jit.compiled import (
-    KERNEL_OPTIONS,
-    Attempt,
-    UnseededError,
-    entry_point,
-    recording_compiler,
-)
-
-_PACKAGE = Path(__file__).parents[1]
-_NOT_COMPILED = {"setup", "prepare", "new_lane", "widened", "shown", "counts_by_step"}
-_NO_KERNELS = {"api", "experiments", "cli"}
-_BY_CODE: dict[Any, Any] = {}  # the tuple classes of users' agents
-_BY_AGENT: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
-_LOCK = threading.Lock()  # `compare` runs agents on threads
-_ATTEMPTS: list[Attempt] = []  # of the compilation that holds the lock
-_METHOD_OPTIONS = KERNEL_OPTIONS | {"pipeline_class": recording_compiler(_ATTEMPTS)}
+from ots_agents.tabular.pair import Pair
 
 
-class Program:
-    """A snapshot of an agent's attributes, and the loops compiled for it, each on first use.
-
-    Arrays are shared with the agent. Make a new program after assigning to an attribute.
-    """
+class TabularProgram(Program):
+    """Compiles each loop on first use."""
 
     def __init__(self, agent: Any, lane: Any) -> None:
-        with _LOCK:
-            # An agent keeps the globals that it first ran with.
-            known, endless = _BY_AGENT.setdefault(agent, {}), agent.stats.endless
-            if endless not in known:
-                known[endless] = _snapshot_class_for(agent.__class__, endless)
-            snapshot = known[endless]
-        mistakes.check_attributes(agent, snapshot._fields)
-        values = (getattr(agent, name) for name in snapshot._fields)
-        self.agent = snapshot(*(0 if value is None else value for value in values))
+        super().__init__(agent, (Pair, Move, Counts), agent.stats.endless)
         self._lane = lane
         self._last_view: tuple[Any, Any] = None, None
         self._run_fused: Callable[..., Any] | None = None
@@ -72,105 +32,15 @@ class Program:
     @functools.cached_property
     def act(self) -> Callable[..., int]:
         """`loops.act`, compiled."""
-        return self._compile(loops.act, self._lane, 0, 0, True)
+        return self.compile(loops.act, self._lane, 0, 0, True)
 
     @functools.cached_property
     def observe(self) -> Callable[..., bool]:
         """`loops.observe`, compiled."""
-        return self._compile(loops.observe, self._lane, 0, 0, 0, 0.0, 0, True, True)
+        return self.compile(loops.observe, self._lane, 0, 0, 0, 0.0, 0, True, True)
 
     def run_fused(self, cursor: Cursor, *arguments: Any) -> tuple[int, int, int, float, int, bool]:
         """Call `loops.run_fused`."""
         if self._run_fused is None:
-            self._run_fused = self._compile(loops.run_fused, cursor.lane, *arguments, nogil=True)
+            self._run_fused = self.compile(loops.run_fused, cursor.lane, *arguments, nogil=True)
         return self._run_fused(self.seen_from(cursor), cursor.lane, *arguments)
-
-    def _compile(
-        self, loop: Callable[..., Any], *arguments: Any, nogil: bool = False
-    ) -> Callable[..., Any]:
-        sources = self.agent.agent_sources
-        with _LOCK:
-            _declare_methods(self.agent.__class__)
-            try:
-                return entry_point(loop, self.agent, *arguments, sources=sources, nogil=nogil)
-            except Exception as error:  # numba lets errors of many kinds through
-                if sources is not None or isinstance(error, UnseededError):
-                    raise
-                self.agent.agent_attempts.extend(_ATTEMPTS)  # numba will not repeat its successes
-                explanation = mistakes.explain(type(self.agent), self.agent.agent_attempts, error)
-            finally:
-                _ATTEMPTS.clear()
-        raise TypeError(explanation)  # out here, so that numba's error is not chained to it
-
-
-def _snapshot_class_for(cls: Any, endless: bool) -> Any:
-    """Return a tuple class. A user's methods get a new one when they or their globals change."""
-    methods = _methods(cls, endless)
-    own = {name: method for name, method in methods.items() if by_value.is_users(method)}
-    if cls.__module__.startswith("ots_agents.") and not own:
-        return _library_snapshot_class(cls, endless)
-    inherited = {name: method for name, method in methods.items() if name not in own}
-    try:
-        key = repr(annotations(cls)), *inherited.items(), Digest(own).text
-        if key not in _BY_CODE:
-            copies = pickle.loads(by_value.dumps(own))
-            _BY_CODE[key] = _snapshot_class(cls, inherited | copies, None)
-    except Exception:  # an object's own pickling may raise anything: compile for this agent alone
-        return _snapshot_class(cls, methods, None)
-    return _BY_CODE[key]
-
-
-@functools.cache
-def _library_snapshot_class(cls: Any, endless: bool) -> Any:
-    snapshot = _snapshot_class(cls, _methods(cls, endless), _sources(cls))
-    snapshot.__name__ += "Endless" * endless  # numba names machine code after it
-    # numba's cache finds the class again by this name.
-    name = "_endless_snapshot" if endless else "_snapshot"
-    snapshot.__qualname__ = f"{cls.__qualname__}.{name}"
-    setattr(cls, name, snapshot)
-    return snapshot
-
-
-def _sources(cls: type) -> tuple[Path, ...]:
-    """Return every file that could hold the kernels of one of the library's classes."""
-    files = (file for file in _PACKAGE.rglob("[!.]*.py") if file.parent.name not in _NO_KERNELS)
-    *parents, _shell, _object = cls.__mro__
-    return tuple(sorted({*files, *(Path(inspect.getfile(parent)) for parent in parents)}))
-
-
-def _methods(cls: Any, endless: bool) -> dict[str, Any]:
-    members = ((name, getattr(cls, name, None)) for name in sorted(type.__dir__(cls)))
-    compiled = (each for each in members if each[0][:2] != "__" and each[0] not in _NOT_COMPILED)
-    methods = {name: each for name, each in compiled if inspect.isfunction(each)}
-    for owner in cls.__mro__ if endless else ():
-        for name, hook in vars(owner).get("endless_hooks", {}).items():
-            if methods[name] is vars(owner)[name]:  # no subclass has its own
-                methods[name] = hook
-    return methods
-
-
-def _snapshot_class(cls: Any, methods: dict[str, Any], sources: tuple[Path, ...] | None) -> Any:
-    hints = annotations(cls)
-    fields = [name for name in hints if typing.get_origin(hints[name]) is not typing.Literal]
-    snapshot = typing.cast(Any, collections.namedtuple(cls.__name__, fields, module=cls.__module__))
-    snapshot.agent_methods, snapshot.agent_sources, snapshot.agent_attempts = methods, sources, []
-    for name, method in methods.items():  # for plain Python; numba asks `_method_finder`
-        setattr(snapshot, name, method)
-    snapshot.switches = {name for name in fields if hints[name] is bool}
-    return snapshot
-
-
-@functools.lru_cache(maxsize=1)
-def _declare_methods(snapshot: Any) -> None:
-    """Tell numba the names and parameters of the methods of the class about to be compiled."""
-    for name, method in snapshot.agent_methods.items():
-        _method_finder(name).__signature__ = inspect.signature(method)
-
-
-@functools.cache
-def _method_finder(name: str) -> Any:
-    @overload_method(types.BaseTuple, name, strict=False, jit_options=_METHOD_OPTIONS)  # type: ignore[call-arg]
-    def find(self: Any, *arguments: Any) -> Any:
-        return getattr(getattr(self, "instance_class", None), "agent_methods", {}).get(name)
-
-    return find

@@ -41,16 +41,3 @@ def checked_width(low: float, high: float, reward: float) -> float:
     if not math.isfinite(high - low):
         raise ValueError(f"reward {reward} is too far from the others for floating point")
     return high - low
-
-
-def checked_reward(problem: Problem, reward: float) -> float:
-    """Return a finite reward that is within the range, if the range is strict."""
-    if not math.isfinite(reward):
-        raise ValueError(f"reward must be a finite number, got {reward}")
-    low, high = problem.reward_range or (0.0, 1.0)
-    if not problem.strict_range or low <= reward <= high:
-        return reward
-    nearest = min(max(reward, low), high)
-    if not math.isclose(reward, nearest, rel_tol=1e-6):  # VecEnvs round to float32
-        raise ValueError(f"reward {reward} is outside reward_range=({low}, {high})")
-    return nearest

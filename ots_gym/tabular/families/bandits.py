@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from ots_gym import checks
 from ots_gym.arrays.sizes import Size
+from ots_gym.instances import instance_rng
 from ots_gym.tabular.env import TabularEnv, env_builder
-from ots_gym.tabular.families.instances import instance_rng
 from ots_gym.tabular.mdp import TabularMDP
 
 # Zhang (2023), section 3.5.

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+lazy from scipy.sparse import csr_array, diags_array
 
 from ots_gym import checks
 from ots_gym.arrays.sizes import Size
 from ots_gym.arrays.transitions import from_outcomes
+from ots_gym.instances import instance_rng
 from ots_gym.tabular.env import TabularEnv, env_builder
-from ots_gym.tabular.families.instances import instance_rng
 from ots_gym.tabular.mdp import TabularMDP
 from ots_gym.tabular.rendering import Board
 
@@ -83,8 +84,6 @@ def grid_world(
 
 def _restarting(transitions: Any, restarts: np.ndarray, initial: np.ndarray) -> Any:
     """Return transitions in which every action in the states `restarts` leads to a start."""
-    from scipy.sparse import csr_array, diags_array
-
     branching = len(_MOVES) + restarts.mean() * np.count_nonzero(initial)
     Size(math.inf, len(initial), len(_MOVES), stationary=True, branching=branching).check_env()
     pairs = np.repeat(restarts, len(_MOVES)).astype(float)

@@ -4,11 +4,12 @@ import math
 from typing import Any
 
 import numpy as np
+lazy from scipy.special import gammaln, pdtrc, xlogy
 
 from ots_gym import checks
 from ots_gym.arrays.sizes import Size
+from ots_gym.instances import instance_rng
 from ots_gym.tabular.env import TabularEnv, env_builder
-from ots_gym.tabular.families.instances import instance_rng
 from ots_gym.tabular.mdp import TabularMDP
 
 
@@ -71,8 +72,6 @@ def inventory(
     >>> stock, round(profit), info["action_mask"].tolist()
     (2, -25, [1, 1, 0, 0])
     """
-    from scipy.special import gammaln, pdtrc, xlogy
-
     capacity, horizon = checks.whole_number("capacity", capacity), checks.horizon_or_inf(horizon)
     mean_demand = checks.number("mean_demand", mean_demand, low=1e-12)
     price = checks.number("price", price, low=0)

@@ -8,8 +8,8 @@ import numpy as np
 from ots_gym import checks
 from ots_gym.arrays.sizes import Size
 from ots_gym.arrays.transitions import from_outcomes
+from ots_gym.instances import instance_rng
 from ots_gym.tabular.env import TabularEnv, env_builder
-from ots_gym.tabular.families.instances import instance_rng
 from ots_gym.tabular.mdp import TabularMDP
 
 

@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import float32
 
-from ots_agents.api.settings import NonNegative, PerLane
+from ots_agents.api.settings import HalfLife, NonNegative, PerLane, Switch
 from ots_agents.tabular.bandits.base import BanditAgent, round_outlook
+from ots_agents.tabular.bandits.forgetting import forget, retention
 from ots_agents.tabular.choice import best_action
 from ots_agents.tabular.counts import STEPS, VISITS, vectors
 from ots_agents.tabular.doubt import fitted_prior, optimistic_value, take_census
+from ots_agents.tabular.hooks import Move
 from ots_agents.tabular.noise import Noise, new_noise
 
 
@@ -50,6 +52,8 @@ class AdaptiveOTS(BanditAgent, with_states="AdaptiveOTSMDP"):
         Allows for good outcomes that have not been seen yet, which a variance cannot show.
     scale : float, default 1.0
         Multiplies x. Larger values explore more.
+    half_life : float or None, default None
+        The number of later rounds after which a round counts half. None forgets nothing.
     n_episodes : int or None, default None
         The run's length. This rule does not use it.
 
@@ -67,13 +71,19 @@ class AdaptiveOTS(BanditAgent, with_states="AdaptiveOTSMDP"):
     urgency: NonNegative = 25.0
     reach: NonNegative = 0.6
     scale: NonNegative = 1.0
+    half_life: HalfLife | None = None
+    forgets: Switch
+    retention: float
     decisions: PerLane  # for each arm, its outcomes and those still awaited
     patience: PerLane  # the number of outcomes at which those still awaited are given up
+    faded: PerLane  # the number of outcomes for which `decisions` have been faded
 
     finds_its_scale = True
 
     def setup(self) -> None:
         self.decisions, self.patience = np.zeros(self.stats.sums.shape[2]), np.zeros(1)
+        self.forgets, self.retention = self.half_life is not None, retention(self.half_life)
+        self.faded = np.zeros(1)
 
     def new_lane(self, rng: np.ndarray) -> Any:
         n_padded = self.stats.sums.shape[2]
@@ -98,8 +108,12 @@ class AdaptiveOTS(BanditAgent, with_states="AdaptiveOTSMDP"):
         awaited = stats.totals[STEPS] <= self.patience[0]
         if not awaited:
             self.patience[0] = 2 * stats.totals[STEPS]
+        kept = 1.0 if awaited else 0.0
+        if self.forgets:
+            kept *= self.retention ** (stats.totals[STEPS] - self.faded[0])
+            self.faded[0] = stats.totals[STEPS]
         for action in range(len(self.decisions)):
-            decisions = max(self.decisions[action] * awaited, stats.sums[0, VISITS, action])
+            decisions = max(self.decisions[action] * kept, stats.sums[0, VISITS, action])
             self.decisions[action] = decisions
             total += int(decisions)
         return float32(total)
@@ -111,3 +125,7 @@ class AdaptiveOTS(BanditAgent, with_states="AdaptiveOTSMDP"):
         action = best_action(self, lane, step, state)
         self.decisions[action] += 1
         return action
+
+    def update(self, lane: Any, move: Move) -> None:
+        if self.forgets:
+            forget(self.stats, self.retention)

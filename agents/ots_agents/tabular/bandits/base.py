@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import float32, uint64
 
+from ots_agents.api.bandit import Bandit
 from ots_agents.api.problem import Problem
 from ots_agents.tabular.agent import TabularAgent
 from ots_agents.tabular.counts import EPISODES, Counts
@@ -25,7 +26,7 @@ class NoisyLane(NamedTuple):
     noise: Noise
 
 
-class BanditAgent(TabularAgent, observations="none"):
+class BanditAgent(Bandit, TabularAgent, observations="none"):
     """The base class of bandit agents that rate each arm. A subclass writes `rule`.
 
     It plays each arm once, and then in each round

@@ -1,19 +1,23 @@
 """Thompson sampling with Beta posteriors."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy import float32, uint64
 
-from ots_agents.api.settings import Positive, Table, Tally
+from ots_agents.api.settings import HalfLife, Positive, Switch, Table, Tally
 from ots_agents.tabular.bandits.base import BanditAgent
+from ots_agents.tabular.bandits.forgetting import forget, retention
 from ots_agents.tabular.counts import REWARD_SUM, STEPS, VISITS, Counts, successes_of, vectors
 from ots_agents.tabular.gamma import normals_to_gammas
 from ots_agents.tabular.hooks import Move
 from ots_agents.tabular.masks import is_forbidden
 from ots_agents.tabular.noise import Noise, advance, new_noise
 from ots_gym.jit.sampling import uniform
+
+PriorCount = Annotated[float, 0.05, 1e12]  # a Gamma of a smaller shape often underflows
+_TINY = float32(1e-37)  # in case both Gammas do
 
 
 class BetaLane(NamedTuple):
@@ -32,6 +36,11 @@ class BetaAgent(BanditAgent, bounded_rewards=True):
         successes = successes_of(self.stats, uint64(0), action)
         return successes, self.stats.sums[0, VISITS, action] - successes
 
+    def posterior(self, action: int) -> tuple[Any, Any]:
+        """Return the two parameters of an arm's Beta distribution."""
+        successes, failures = self.evidence(action)
+        return 1 + successes, 1 + failures
+
     def new_lane(self, rng: np.ndarray) -> Any:
         size = 2 * self.stats.n_actions
         return BetaLane(rng, new_noise(1, size), vectors(size))
@@ -39,21 +48,20 @@ class BetaAgent(BanditAgent, bounded_rewards=True):
     def draw(self, lane: Any) -> None:
         n_arms = self.stats.n_actions
         for action in range(n_arms):
-            successes, failures = self.evidence(action)
-            lane.shapes[action], lane.shapes[uint64(n_arms + action)] = 1 + successes, 1 + failures
+            lane.shapes[action], lane.shapes[uint64(n_arms + action)] = self.posterior(action)
         advance(lane.noise, lane.rng)
         normals_to_gammas(lane.rng, lane.shapes, lane.noise.draws[lane.noise.current[0], 0])
 
     def sample(self, lane: Any, action: int) -> Any:
         """Return an arm's draw as odds, which keep their precision near 1 as well."""
         gammas = lane.noise.draws[lane.noise.current[0], 0]
-        return gammas[action] / gammas[uint64(self.stats.n_actions + action)]
+        return (gammas[action] + _TINY) / (gammas[uint64(self.stats.n_actions + action)] + _TINY)
 
 
 class BetaTS(BetaAgent, with_states="PSRL"):
-    """Thompson sampling for bandits with bounded rewards, from Beta(1, 1) priors.
+    """Thompson sampling for bandits with bounded rewards.
 
-        index ~ Beta(1 + successes, 1 + failures)
+        index ~ Beta(a + successes, b + failures)
 
     Each round it draws an index for each arm, and plays the highest. A reward r, scaled to [0, 1],
     counts as r successes and 1 - r failures.
@@ -64,6 +72,10 @@ class BetaTS(BetaAgent, with_states="PSRL"):
     ----------
     optimistic : bool, default False
         Whether a draw below the posterior mean is raised to it, as in Chapelle and Li's O-TS.
+    prior : (a, b), default (1.0, 1.0)
+        The successes and failures that each arm starts with, such as (1, 99) for clicks. At least 0.05.
+    half_life : float or None, default None
+        The number of later rounds after which a round counts half. None forgets nothing.
     n_episodes : int or None, default None
         The run's length. This rule does not use it.
 
@@ -82,12 +94,27 @@ class BetaTS(BetaAgent, with_states="PSRL"):
     """
 
     optimistic: bool = False
+    prior: tuple[PriorCount, PriorCount] = (1.0, 1.0)
+    half_life: HalfLife | None = None
+    forgets: Switch
+    retention: float
+
+    def setup(self) -> None:
+        self.forgets, self.retention = self.half_life is not None, retention(self.half_life)
+
+    def posterior(self, action: int) -> tuple[Any, Any]:
+        successes, failures = self.evidence(action)
+        return self.prior[0] + successes, self.prior[1] + failures
+
+    def update(self, lane: Any, move: Move) -> None:
+        if self.forgets:
+            forget(self.stats, self.retention)
 
     def score(self, lane: Any, step: int, state: int, action: int) -> Any:
         if not self.optimistic:
             return self.sample(lane, action)
-        successes, failures = self.evidence(action)
-        return max(self.sample(lane, action), float32((1 + successes) / (1 + failures)))
+        a, b = self.posterior(action)
+        return max(self.sample(lane, action), float32(a / b))
 
 
 class TSUCB(BetaAgent, with_states="PSRL"):

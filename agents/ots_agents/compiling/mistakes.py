@@ -12,18 +12,13 @@ from numba import types
 
 from ots_agents.api.agent import Agent
 from ots_agents.api.settings import PerLane, Scratch, Table, annotations
-from ots_agents.tabular.counts import Counts
-from ots_agents.tabular.hooks import Move
-from ots_agents.tabular.pair import Pair
-from ots_gym.jit.compiled import Attempt
 
 _OF_TUPLES = {"count", "index"}  # compiled code sees `self` as a tuple
 _SET_BY_THE_SHELL = {"ep_info_buffer", "ep_success_buffer", "stats"}
 _MUST_RETURN = {"rule", "untried", "clip", "score", "choose"}
-_FIELDS = {each.__name__: each._fields for each in (Pair, Move, Counts)}
 _CAN_CALL = "Compiled methods may call math, scalar NumPy functions, @njit functions and each other"
 _CAUSES = {  # a pattern in numba's message, and what it means
-    r"Untyped global name 'super'": "compiled methods cannot call super()",
+    "LOAD_SUPER_ATTR": "compiled methods cannot call super()",
     r"Untyped global name '(\w+)'": r"compiled code cannot use \1. " + _CAN_CALL,
     r"NameError: (name '\w+' is not defined)": r"\1",
     r"No definition for lowering .*\)\.(\w+) =": r"cannot assign to \1: write in a Table instead",
@@ -90,27 +85,29 @@ def check_attributes(agent: Any, names: Iterable[str]) -> None:
         raise TypeError(_located(cls.__name__, cause, cls.setup))
 
 
-def explain(snapshot: Any, attempts: list[Attempt], error: Exception) -> str:
-    """Return why an agent did not compile, given what became of each of its methods."""
-    for method, outcome in attempts:  # a method comes before its callers
+def explain(snapshot: Any, fields: dict[str, tuple[str, ...]], error: Exception) -> str:
+    """Return why an agent did not compile, given the fields of the tuples that it sees."""
+    for method, outcome in snapshot.agent_attempts:  # a method comes before its callers
         subject = f"{snapshot.__name__}.{method.__name__}"
         if isinstance(outcome, Exception):
-            return _located(subject, _cause(snapshot, outcome), method, _line(method, outcome))
+            return _located(
+                subject, _cause(snapshot, fields, outcome), method, _line(method, outcome)
+            )
         if method.__name__ in _MUST_RETURN and isinstance(outcome, types.NoneType | types.Optional):
             if _is_ours(method):
                 parameters = ", ".join(inspect.signature(method).parameters)
                 return f"{snapshot.__name__} must define {method.__name__}({parameters})"
             return _located(subject, "it returns nothing: end every path with return", method)
-    return f"{snapshot.__name__}: {_cause(snapshot, error)}"
+    return f"{snapshot.__name__}: {_cause(snapshot, fields, error)}"
 
 
-def _cause(snapshot: Any, error: Exception) -> str:
+def _cause(snapshot: Any, fields: dict[str, tuple[str, ...]], error: Exception) -> str:
     text = re.sub(r"\x1b\[\d+m|Failed in nopython mode pipeline.*\n", "", str(error))
     if unknown := re.search(r"Unknown attribute '(\w+)' of type (?!Module)(\w+)", text):
         name, kind = unknown.groups()
         if kind != snapshot.__name__:
-            return f"{kind} has no field {name!r}.{_suggestion(name, _FIELDS.get(kind, ()))}"
-        in_stats = [f"stats.{each}" for each in Counts._fields if each == name]
+            return f"{kind} has no field {name!r}.{_suggestion(name, fields.get(kind, ()))}"
+        in_stats = [f"stats.{each}" for each in fields.get("Counts", ()) if each == name]
         known = in_stats or [*snapshot._fields, *snapshot.agent_methods]
         return (
             f"self.{name} is not declared.{_suggestion(name, known)} Compiled methods see only "

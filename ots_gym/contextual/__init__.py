@@ -1,0 +1,1 @@
+"""Bandits whose rewards depend on a vector of features, the context."""
