@@ -1,7 +1,7 @@
 """Measures the agents with networks, and prints the tables of docs/networks.md.
 
 Usage: python scripts/judge_networks.py [SECTION ...]
-Some sections need `pip install --no-deps minatar bsuite dm_env`. All of them take about an hour.
+Some sections need `pip install scikit-image` and `pip install --no-deps minatar bsuite dm_env immutabledict`. All of them take about an hour.
 """
 
 import math

@@ -19,7 +19,7 @@ from ots_gym.jit.compiled import entry_point
 
 BANDIT_AGENTS, MDP_AGENTS = (
     AGENTS.able(observations="none"),
-    AGENTS.able(observations="discrete", finite_horizon=True),
+    AGENTS.able(observations="discrete", finite_horizon=True, private=False),
 )
 
 

@@ -54,6 +54,8 @@ from ots_agents.tabular.episodic.ucb_advantage import UCBAdvantage as UCBAdvanta
 from ots_agents.tabular.episodic.ucbvi import UCBVI as UCBVI
 from ots_agents.tabular.hooks import Move as Move
 from ots_agents.tabular.pair import Pair as Pair
+from ots_agents.tabular.private.ots import PrivateOTSMDP as PrivateOTSMDP
+from ots_agents.tabular.private.ucbvi import PrivateUCBVI as PrivateUCBVI
 from ots_gym.jit.sampling import below as below
 from ots_gym.jit.sampling import normal as normal
 from ots_gym.jit.sampling import uniform as uniform

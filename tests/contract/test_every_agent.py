@@ -31,13 +31,18 @@ from support import (
 )
 
 every_agent, every_mdp_agent = each(BANDIT_AGENTS + MDP_AGENTS), each(MDP_AGENTS)
+private_too = each(BANDIT_AGENTS + AGENTS.able(observations="discrete", finite_horizon=True))
 
 
 def id_for(agent):
+    if agent.capabilities.observations == "features":
+        return "OTS/LinearBandit-v0"
     return "OTS/BernoulliBandit-v0" if agent in BANDIT_AGENTS else "OTS/SparseMDP-v0"
 
 
 def new(agent, env=None, **options):
+    if agent.capabilities.private and agent not in BANDIT_AGENTS:  # so that short runs release
+        options = {"epsilon": 1e5, "reward_range": (0, 1)} | options
     return agent("MlpPolicy", env or gym.make(id_for(agent)), **{"seed": 0} | options)
 
 
@@ -53,7 +58,7 @@ def assert_loops_agree(agent, make_env):
     assert fused.step(action) == stepped.step(action)
 
 
-@every_agent
+@private_too
 def test_every_loop_gives_the_same_run(agent):
     assert_loops_agree(agent, lambda: gym.make(id_for(agent)))
 
@@ -76,7 +81,7 @@ def test_gaussian_rewards_are_learned_or_refused(agent):
         assert new(agent, make_env()).learn(20_000).predict(0, deterministic=True)[0] == 1
 
 
-@every_agent
+@private_too
 def test_split_training_is_one_run(agent):
     split = new(agent).learn(207).learn(113, reset_num_timesteps=False)
     split.learn(80, callback=lambda *_: True, reset_num_timesteps=False)
@@ -89,7 +94,7 @@ def test_seeds_differ(agent):
     assert new(agent).learn(500).counts.tolist() != new(agent, seed=1).learn(500).counts.tolist()
 
 
-@every_agent
+@private_too
 def test_copies_go_on_alike(agent):
     model, file = new(agent).learn(507), io.BytesIO()
     model.save(file)
@@ -99,7 +104,7 @@ def test_copies_go_on_alike(agent):
     assert runs[1:] == [runs[0]] * 3
 
 
-@every_agent
+@private_too
 def test_looking_changes_nothing(agent, tmp_path):
     evaluation = EvalCallback(
         Monitor(gym.make(id_for(agent))), eval_freq=97, deterministic=False, verbose=0
@@ -188,7 +193,7 @@ class Restricted(gym.Wrapper):
         return {"action_mask": self.mask}
 
 
-@every_agent
+@private_too
 def test_a_mask_that_keeps_changing_is_obeyed(agent):
     model = new(agent, Restricted(gym.make(id_for(agent)))).learn(600)
     for allowed in range(3):

@@ -247,14 +247,19 @@ class Agent(metaclass=AgentType):
             if self._learner.problem.horizon > 1:
                 raise ValueError("next_observation is required when the horizon is over 1")
             next_observation = observation
-        if action_masks is not None or not isinstance(reward, _SCALARS):
+        (observations, actions), turns = self._codecs, self._turns
+        try:
+            if action_masks is not None or not isinstance(reward, _SCALARS):
+                raise IsBatch
+            shown, played = observations.encode_one(observation), actions.encode_one(action)
+            same = next_observation is observation
+            reached = shown if same else observations.encode_one(next_observation)
+        except IsBatch:
+            shown = None
+        if shown is None:
             columns = observation, action, reward, next_observation, terminated, truncated
             self._observe_log(*columns, masks=action_masks)
             return
-        (observations, actions), turns = self._codecs, self._turns
-        shown, played = observations.encode_one(observation), actions.encode_one(action)
-        same = next_observation is observation
-        reached = shown if same else observations.encode_one(next_observation)
         with turns.teaching:
             turns.touching.acquire()
             try:

@@ -58,6 +58,7 @@ def check_parameters(arrays: Mapping[str, Any], own: Mapping[str, Any], exact_ma
         "audit/",
         "lanes/",
         "places",
+        "raw/",
         "rewards_seen",
         "forbidden",
         *(() if exact_match else ("tables/",)),

@@ -6,7 +6,7 @@ import numpy as np
 
 from ots_gym import checks
 
-TRAINING, PREDICTING, INSPECTING, _ENVS = range(4)
+TRAINING, PREDICTING, INSPECTING, _ENVS, HIDING = range(5)
 
 
 class Seeds(NamedTuple):
@@ -22,7 +22,7 @@ class Seeds(NamedTuple):
         return cls(seed, int(np.random.SeedSequence(seed).entropy))  # type: ignore[arg-type]
 
     def stream(self, purpose: int, number: int) -> np.random.SeedSequence:
-        """Return one stream for TRAINING, PREDICTING or INSPECTING."""
+        """Return one stream for TRAINING, PREDICTING, INSPECTING or HIDING people."""
         return np.random.SeedSequence(self.entropy, spawn_key=(purpose, number))
 
     def for_env(self, n_steps: int) -> int | None:

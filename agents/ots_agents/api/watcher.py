@@ -71,6 +71,8 @@ class Watcher:
         """Report that training has ended."""
         if self.n_steps % ROLLOUT_STEPS:
             self._end_rollout(0)
+        elif self.model.capabilities.private and self.locals["log_interval"]:
+            self.model.dump_logs()
         self.callback.on_training_end()
 
     def record_progress(self) -> None:
@@ -83,9 +85,10 @@ class Watcher:
                 record(f"rollout/{name}", float(mean))
         if model.ep_success_buffer:
             record("rollout/success_rate", float(np.mean(model.ep_success_buffer)))
-        record("time/fps", int((self.learner.n_steps - start_steps) / elapsed))
+        if not model.capabilities.private:  # short episodes take less time
+            record("time/fps", int((self.learner.n_steps - start_steps) / elapsed))
+            record("time/time_elapsed", int(elapsed), exclude="tensorboard")
         record("time/episodes", self.learner.n_episodes, exclude="tensorboard")
-        record("time/time_elapsed", int(elapsed), exclude="tensorboard")
         record("time/total_timesteps", model.num_timesteps, exclude="tensorboard")
 
     def _note_episodes(self, infos: list[dict[str, Any]]) -> None:
@@ -97,6 +100,10 @@ class Watcher:
 
     def _end_rollout(self, number: int) -> None:
         self.callback.on_rollout_end()
+        if (
+            self.model.capabilities.private and number
+        ):  # when it logged would show episodes' lengths
+            return
         if (interval := self.locals["log_interval"]) and number % interval == 0:
             self.model.dump_logs()
 

@@ -63,8 +63,10 @@ def _sb3_arguments(env: gym.Env) -> dict[str, Any]:
 
 
 def _play_ours(agent: Agent, recorder: Recorder) -> None:
-    env = recorder.env
+    env: Any = recorder.env
     fits = isinstance(env, TabularEnv) and agent.horizon == env.mdp.horizon
+    # A private agent counts the steps that an early end leaves out.
+    fits = fits and not (agent.capabilities.private and env.mdp.terminal.any())
     if (fits or isinstance(env, ContextualEnv)) and not recorder.n_steps:
         _play_fused(agent, env, recorder)
     agent.learn(1, reset_num_timesteps=False)

@@ -11,7 +11,7 @@ from ots_agents.api.settings import Count
 from ots_agents.compiling.agent import CompiledAgent
 from ots_agents.tabular import estimated_model, history
 from ots_agents.tabular.choice import best_action
-from ots_agents.tabular.counts import VISITS, Counts, by_state
+from ots_agents.tabular.counts import VISITS, Counts, by_state, record
 from ots_agents.tabular.hooks import Lane, Move
 from ots_agents.tabular.learner import TabularLearner
 
@@ -150,6 +150,12 @@ class TabularAgent(CompiledAgent):
     def outdated(self, lane: Any, step: int, state: int, action: int) -> bool:
         """Return whether to plan again rather than play `action`."""
         return False
+
+    def count_move(
+        self, step: int, state: int, action: int, reward: float, next_state: int, ended: bool
+    ) -> bool:
+        """Add a transition to `stats`, or return False if they need more room or a wider scale."""
+        return record(self.stats, step, state, action, reward, next_state, ended)
 
     def update(self, lane: Any, move: Move) -> None:
         """Update tables. `stats` already counts the move."""

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ots_agents.tabular.counts import EPISODES, STEPS, has_room, record, stored_reward
+from ots_agents.tabular.counts import EPISODES, STEPS, has_room, stored_reward
 from ots_agents.tabular.hooks import Move
 from ots_agents.tabular.masks import is_forbidden, note_mask
 from ots_gym.jit.compiled import kernel
@@ -39,8 +39,8 @@ def observe(
     ended: bool,
     done: bool,
 ) -> bool:
-    """Learn from a transition. Return False, with nothing changed, if `record` refuses it."""
-    if not record(agent.stats, step, state, action, reward, next_state, ended):
+    """Learn from a transition. Return False, with nothing changed, if it cannot be counted."""
+    if not agent.count_move(step, state, action, reward, next_state, ended):
         return False
     stored = stored_reward(agent.stats, reward)
     agent.update(lane, Move(step, state, action, stored, next_state, ended))

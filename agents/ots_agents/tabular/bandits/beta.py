@@ -73,7 +73,7 @@ class BetaTS(BetaAgent, with_states="PSRL"):
     optimistic : bool, default False
         Whether a draw below the posterior mean is raised to it, as in Chapelle and Li's O-TS.
     prior : (a, b), default (1.0, 1.0)
-        The successes and failures that each arm starts with, such as (1, 99) for clicks. At least 0.05.
+        The successes and failures that each arm starts with, from 0.05: say (1, 99) for clicks.
     half_life : float or None, default None
         The number of later rounds after which a round counts half. None forgets nothing.
     n_episodes : int or None, default None

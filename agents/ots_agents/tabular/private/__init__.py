@@ -1,0 +1,1 @@
+"""Agents that are differentially private in each episode. docs/privacy.md has the proof."""
