@@ -28,7 +28,7 @@ import ots_agents as ots
 from ots_gym import planning
 
 Row = tuple[Any, ...]
-SPARSE, BANDIT = "OTS/SparseMDP-v0", "OTS/Bandit10-v0"
+SPARSE, BANDIT, LINEAR = "OTS/SparseMDP-v0", "OTS/Bandit10-v0", "OTS/LinearBandit-v0"
 VERSUS = "Case", "Ours", "Peer", "Theirs", "Ratio"
 
 
@@ -189,7 +189,7 @@ def peers(options: argparse.Namespace) -> Iterator[Row]:
 
 def endless(options: argparse.Namespace) -> Iterator[Row]:
     """A step on a RiverSwim that never ends, against statisticalrl-learners"""
-    np.inf = np.inf  # the package predates NumPy 2
+    setattr(np, "infty", np.inf)  # noqa: B010 (the package predates NumPy 2)
     from statisticalrl_learners.MDPs_discrete.IMED_RL import IMEDRL
     from statisticalrl_learners.MDPs_discrete.UCRL2 import UCRL2
 
@@ -217,14 +217,74 @@ def endless(options: argparse.Namespace) -> Iterator[Row]:
             yield versus(f"`{agent.__name__}`, S={size}", ours, type(rival).__name__, theirs)
 
 
+def contexts(options: argparse.Namespace) -> Iterator[Row]:
+    """A round with 20 features and 10 arms, against river's LinUCB"""
+    from river.bandit import LinUCBDisjoint
+
+    rows, river = np.random.default_rng(0).normal(size=(2000, 20)), LinUCBDisjoint(seed=0)
+    dicts, arms = [dict(enumerate(row)) for row in rows.tolist()], list(range(10))
+    new = partial(ots.LinOTS, "MlpPolicy", LINEAR, seed=0)
+    model = new().learn(100_000)
+
+    def their_loop(n: int) -> None:
+        for row in dicts[:n]:
+            arm = river.pull(arms, context=row)
+            river.update(arm, row, row[arm])
+
+    def our_loop(n: int) -> None:
+        for row in rows[:n]:
+            arm = model.act(row)
+            model.observe(row, arm, row[arm])
+
+    yield VERSUS
+    theirs = per_call(their_loop, 2000)
+    for n in (5000, 200_000):
+        ours = per_call(lambda n: new().learn(n), n)
+        yield versus(f"`LinOTS` `learn`, {n:,} rounds", ours, "river", theirs)
+    yield versus("`LinOTS` `act` + `observe`", per_call(our_loop, 2000), "river", theirs)
+
+
+def privacy(options: argparse.Namespace) -> Iterator[Row]:
+    """A private episode"""
+    yield VERSUS
+    for name in ("RiverSwim", "SparseMDP", "Bandit10"):
+        env = gym.make(f"OTS/{name}-v0")
+        ours, plain = (per_episode(a, env, 300_000, 2) for a in (ots.PrivateOTSMDP, ots.OTSMDP))
+        yield versus(f"`PrivateOTSMDP`, {name}", ours, "`OTSMDP`", plain)
+
+
+def callbacks(options: argparse.Namespace) -> Iterator[Row]:
+    """A step under a callback, against a `DummyVecEnv` and the callback with no agent"""
+    from stable_baselines3.common.callbacks import ConvertCallback
+    from stable_baselines3.common.vec_env import DummyVecEnv
+
+    def alone(env: Any, n: int) -> None:
+        actions = np.zeros(1, int)
+        for _ in range(n):
+            new_obs, rewards, dones, infos = env.step(actions)
+            callback.update_locals(locals())
+            callback.on_step()
+
+    yield VERSUS
+    callback = ConvertCallback(lambda *_: True)
+    for agent, env_id in ((ots.OTS, BANDIT), (ots.OTSMDP, SPARSE), (ots.LinOTS, LINEAR)):
+        vec_env = DummyVecEnv([partial(gym.make, env_id)])
+        for kind, env in (("an env", gym.make(env_id)), ("a VecEnv", vec_env)):
+            ours = per_call(partial(agent("MlpPolicy", env).learn, callback=callback), 20_000)
+            vec_env.reset()
+            theirs = per_call(partial(alone, vec_env), 20_000)
+            yield versus(f"`{agent.__name__}`, given {kind}", ours, "no agent", theirs)
+
+
 def doors(options: argparse.Namespace) -> Iterator[Row]:
-    """A step of every agent through every interface (Bandit10; SparseMDP with S=5)"""
+    """A step of every agent through every interface (Bandit10; SparseMDP; LinearBandit)"""
     from stable_baselines3.common.env_util import make_vec_env
     from stable_baselines3.common.monitor import Monitor
 
     def predictions(model: Any, deterministic: bool, n: int) -> None:
+        observation = model.env.reset()[0]
         for _ in range(n):
-            model.predict(0, deterministic=deterministic)
+            model.predict(observation, deterministic=deterministic)
 
     def single_steps(model: Any, n: int) -> None:
         for _ in range(n):
@@ -242,16 +302,17 @@ def doors(options: argparse.Namespace) -> Iterator[Row]:
         "hand loop",
         "`predict`",
     )
-    for agent in ots.AGENTS.able(finite_horizon=True):
-        env_id, new = (
-            BANDIT if agent.capabilities.observations == "none" else SPARSE,
-            partial(agent, "MlpPolicy", seed=0),
-        )
-        large = (
-            gym.make("OTS/BernoulliBandit-v0", n_arms=1000)
-            if agent.capabilities.observations == "none"
-            else gym.make(SPARSE, n_states=50)
-        )
+    problems = {
+        "none": (BANDIT, partial(gym.make, "OTS/BernoulliBandit-v0", n_arms=1000)),
+        "discrete": (SPARSE, partial(gym.make, SPARSE, n_states=50)),
+        "features": (LINEAR, partial(gym.make, LINEAR, n_features=100)),
+    }
+    for agent in [ots.AGENTS[name] for name in options.agents] or ots.AGENTS.able(
+        finite_horizon=True
+    ):
+        (env_id, make_large), sees = problems[agent.capabilities.observations], agent.capabilities
+        new, large = partial(agent, "MlpPolicy", seed=0), make_large()
+        on_lake = sees.observations == "discrete" and not sees.private
         times = [
             per_call(new(env_id).learn, 20_000),
             per_call(partial(single_steps, new(env_id)), 2000),
@@ -259,9 +320,7 @@ def doors(options: argparse.Namespace) -> Iterator[Row]:
             per_call(new(Monitor(gym.make(env_id))).learn, 2000),
             per_call(partial(new(env_id).learn, callback=lambda *_: True), 2000),
             per_call(new(make_vec_env(env_id, 8)).learn, 2000),
-            None
-            if agent.capabilities.observations == "none"
-            else per_call(new("FrozenLake-v1").learn, 2000),
+            per_call(new("FrozenLake-v1").learn, 2000) if on_lake else None,
             per_call(partial(hand_loop, new(env_id)), 2000),
             per_call(partial(predictions, new(env_id).learn(1000), True), 2000),
         ]
@@ -308,27 +367,44 @@ def scaling(options: argparse.Namespace) -> Iterator[Row]:
 
 
 def experiments(options: argparse.Namespace) -> Iterator[Row]:
-    """`compare`, on four runs of 2,000,000 episodes"""
+    """A run of `compare`, with `OTSMDP` on SparseMDP"""
+
+    def bare(n_episodes: int, n_seeds: int) -> None:
+        for seed in range(n_seeds):
+            env = gym.make(SPARSE, instance_seed=seed)
+            ots.OTSMDP(env=env, seed=seed).learn_episodes(n_episodes)
+
     yield VERSUS
-    ots.OTSMDP("MlpPolicy", SPARSE).learn(1)
-    envs = [gym.make(SPARSE, instance_seed=seed) for seed in range(4)]
-    bare = seconds(
-        lambda: [ots.OTSMDP(env=env, seed=i).learn(2e7) for i, env in enumerate(envs)], 1
-    )
-    run = partial(ots.compare, SPARSE, ots.OTSMDP, n_episodes=2e6, seeds=4, progress_bar=False)
-    one, two = (seconds(partial(run, n_jobs=n_jobs), 1) for n_jobs in (1, 2))
-    yield versus("one core", one, "bare `learn`", bare)
-    yield versus("two cores", two, "one core", one)
+    run = partial(ots.compare, SPARSE, ots.OTSMDP, progress_bar=False)
+    for n_episodes, n_seeds in ((100, 500), (500_000, 4)):
+        alone = per_call(partial(bare, n_episodes), n_seeds)
+        one, two = (
+            seconds(partial(run, n_episodes=n_episodes, seeds=n_seeds, n_jobs=n_jobs), 2) / n_seeds
+            for n_jobs in (1, 2)
+        )
+        yield versus(f"{n_episodes:,} episodes, one core", one, "bare `learn`", alone)
+        yield versus(f"{n_episodes:,} episodes, two cores", two, "one core", one)
 
 
 def main() -> None:
     sections = {
         section.__name__: section
-        for section in (loops, peers, endless, experiments, scaling, doors)
+        for section in (
+            loops,
+            peers,
+            endless,
+            contexts,
+            privacy,
+            callbacks,
+            experiments,
+            scaling,
+            doors,
+        )
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(sections))
     parser.add_argument("--rlberry-python", help="the interpreter of a venv that has rlberry")
+    parser.add_argument("--agents", nargs="+", default=[], help="for doors (default: all)")
     options = parser.parse_args()
     for name in options.sections or sections:
         print(f"\n## {sections[name].__doc__}\n")

@@ -26,7 +26,6 @@ def install(dev: bool) -> None:
     print(f"Installing into {VENV} ...", file=sys.stderr)
     venv.create(VENV, with_pip=True)
     pip = [PROGRAMS / "python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-    pip.append("--no-compile")  # torch has thousands of modules that are never imported
     subprocess.run([*pip, "--editable", ".[dev]" if dev else "."], cwd=ROOT, check=True)
     stamp.write_bytes(project)
 

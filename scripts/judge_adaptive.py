@@ -103,7 +103,7 @@ def endless() -> Iterator[Row]:
             envs[family.__name__] = lambda seed, f=family: without_end(
                 f(np.random.default_rng(seed))
             )
-    agents = ["AdaptiveOTSMDP", "OTSMDP", "PSRL", "IMEDRL", "UCRL2"]
+    agents = ["AdaptiveOTSMDP", "OTSMDP", "PSRL", "IMEDRL"]
     yield ["Family", *(f"`{agent}`" for agent in agents)]
     results = ots.compare(
         envs, agents, n_steps=20_000, seeds=100, checkpoints=1, n_jobs=1, progress_bar=False

@@ -3,7 +3,6 @@
 Usage: python scripts/judge_contextual.py [held_out] [tuning]
 """
 
-import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -24,13 +23,14 @@ def regret(problem: problems.Problem, seeds: range, agent: Any, **settings: floa
 
 
 def judged(named: dict[str, problems.Problem]) -> Iterator[Row]:
-    yield ["Problem", "Regret", "Over default `LinUCB`'s", "Over tuned `LinUCB`'s"]
+    yield ["Problem", "Regret", "Over default `LinUCB`'s", "With `alpha` tuned", "And `ridge`"]
     ratios = []
     for name, problem in named.items():
-        grid = ({"alpha": a, "ridge": r} for a, r in itertools.product(ALPHAS, RIDGES))
-        best = min(grid, key=lambda each: regret(problem, SEARCH_SEEDS, LinUCB, **each))
+        grid = [{"alpha": alpha, "ridge": ridge} for ridge in RIDGES for alpha in ALPHAS]
+        searched = [regret(problem, SEARCH_SEEDS, LinUCB, **each) for each in grid]
+        rivals = {}, grid[np.argmin(searched[: len(ALPHAS)])], grid[np.argmin(searched)]
         ours = regret(problem, SEEDS, LinOTS)
-        ratios.append([ours / regret(problem, SEEDS, LinUCB, **each) for each in ({}, best)])
+        ratios.append([ours / regret(problem, SEEDS, LinUCB, **each) for each in rivals])
         yield [name, f"{ours:,.0f}", *ratios[-1]]
     yield ["**Geometric mean**", "", *np.exp(np.log(ratios).mean(axis=0))]
 

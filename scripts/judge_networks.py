@@ -1,7 +1,8 @@
 """Measures the agents with networks, and prints the tables of docs/networks.md.
 
 Usage: python scripts/judge_networks.py [SECTION ...]
-Some sections need `pip install scikit-image` and `pip install --no-deps minatar bsuite dm_env immutabledict`. All of them take about an hour.
+All of them take about an hour. Two need `pip install scikit-image six termcolor` and
+`pip install --no-deps minatar bsuite dm_env immutabledict absl-py`.
 """
 
 import math

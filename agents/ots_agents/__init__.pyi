@@ -8,9 +8,12 @@ from ots_agents.api.settings import Switch as Switch
 from ots_agents.api.settings import Table as Table
 from ots_agents.deep.bootstrapped import BootstrappedDQN as BootstrappedDQN
 from ots_agents.deep.ots_dqn import OTSDQN as OTSDQN
+from ots_agents.experiments.beliefs import plot_beliefs as plot_beliefs
 from ots_agents.experiments.comparison import compare as compare
 from ots_agents.experiments.heat_map import heatmap as heatmap
 from ots_agents.experiments.results import Results as Results
+from ots_agents.experiments.tuning import Tuning as Tuning
+from ots_agents.experiments.tuning import tune as tune
 from ots_agents.linear.base import Arm as Arm
 from ots_agents.linear.base import LinearAgent as LinearAgent
 from ots_agents.linear.ots import LinOTS as LinOTS

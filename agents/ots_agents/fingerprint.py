@@ -24,7 +24,8 @@ _PROCESS = {"environ", "getenv", "eval", "exec", "globals", "import_module", "__
 _FILES = {"open", "load", "loadtxt", "genfromtxt", "fromfile", "read_text", "read_bytes"}
 _FILES |= {"read_csv", "read_json", "read_parquet", "read_pickle", "load_npz", "loadmat"}
 _CHANGING = (PurePath, np.random.Generator, np.random.RandomState, random.Random)
-_ONLY_SHOW_RESULTS = {"plots", "heat_map", "results", "bootstrap", "rendering", "cli"}
+_ONLY_SHOW_RESULTS = {"plots", "heat_map", "beliefs", "latex", "results", "bootstrap", "rendering"}
+_ONLY_SHOW_RESULTS |= {"tuning", "search_spaces", "cli"}
 
 
 def fingerprint(value: Any) -> str:

@@ -20,7 +20,7 @@ class ClassificationBandit(ContextualEnv):
     ----------
     features : array [rows, features], DataFrame, or the path of a CSV file
     labels : array [rows], or the name of a column of `features`
-    render_mode : "ansi" or None, default None
+    render_mode : "ansi", "rgb_array" or None, default None
 
     Examples
     --------

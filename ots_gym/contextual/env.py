@@ -7,8 +7,10 @@ import gymnasium as gym
 import numpy as np
 
 from ots_gym import checks
+from ots_gym.jit.compiled import entry_point
+from ots_gym.notes import new_notes, note_step
 
-_NUMBERS_A_BLOCK = 2**15
+_NUMBERS_A_BLOCK, _PIXELS = 2**15, 16
 
 
 class Rounds(NamedTuple):
@@ -34,15 +36,15 @@ class ContextualEnv(gym.Env[np.ndarray, Any]):
         What the best policy earns in a round, if that is known exactly.
     """
 
-    metadata = {"render_modes": ["ansi"], "render_fps": 4}  # noqa: RUF012
+    metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}  # noqa: RUF012
     feature_names: tuple[str, ...] = ()
     optimal_return: float | None = None
 
     def __init__(
         self, low: np.ndarray, high: np.ndarray, n_arms: int, render_mode: str | None
     ) -> None:
-        if render_mode not in (None, "ansi"):
-            raise TypeError(f"render_mode must be 'ansi' or None, got {render_mode!r}")
+        if render_mode is not None:
+            render_mode = checks.option("render_mode", render_mode, self.metadata["render_modes"])
         self.render_mode = render_mode
         self.observation_space = gym.spaces.Box(low, high, dtype=np.float64)
         self.action_space = gym.spaces.Discrete(n_arms)
@@ -50,7 +52,7 @@ class ContextualEnv(gym.Env[np.ndarray, Any]):
         self.episodes, self._n_arms = 0, n_arms
         self._block_size = 1 + _NUMBERS_A_BLOCK // (len(low) + n_arms)
         self._rounds = Rounds(*np.zeros((3, 0, 0)))
-        self._row, self._running = 0, False
+        self._row, self._running, self._notes = 0, False, new_notes()
 
     def deal(self, n_rounds: int, afresh: bool) -> Rounds:
         """Draw at most `n_rounds` from `np_random`. `afresh` says that it has just been seeded."""
@@ -99,25 +101,42 @@ class ContextualEnv(gym.Env[np.ndarray, Any]):
     def play(self, arms: np.ndarray) -> None:
         """Do what `step` and `reset` would for each of these arms, in the upcoming rounds."""
         _, rewards, regrets = self.upcoming(len(arms))
-        played = np.arange(len(arms)), arms
-        # Unlike `sum`, `cumsum` adds in order, and so rounds as single steps do.
-        self.cumulative_reward = (
-            np.append(self.cumulative_reward, rewards[played]).cumsum().item(-1)
-        )
-        self.cumulative_regret = (
-            np.append(self.cumulative_regret, regrets[played]).cumsum().item(-1)
-        )
+        totals = np.array([self.cumulative_regret, self.cumulative_reward])
+        arguments = self._notes, totals, regrets, rewards, arms
+        entry_point(_add_up, *arguments)(*arguments)
+        self.cumulative_regret, self.cumulative_reward = totals.tolist()
         self.episodes += len(arms)
         self._row += len(arms) - 1
         self.reset()
 
+    def take_notes(self, notes: np.ndarray) -> None:
+        """Have compiled loops keep these notes from now on."""
+        self._notes = notes
+
     def render(self) -> Any:
-        """Return the current context as text."""
+        """Return the current context as text, or as a strip that is dark where it is high."""
         if self.render_mode is None or not len(self._rounds.contexts):
             return None
         values = self._rounds.contexts[self._row]
+        if self.render_mode == "rgb_array":
+            highest, lowest = self._rounds.contexts.max(axis=0), self._rounds.contexts.min(axis=0)
+            shades = 255 * (highest - values) / (highest - lowest + 1e-300)
+            return np.tile(shades.astype(np.uint8).repeat(_PIXELS)[:, None], (_PIXELS, 1, 3))
         names = self.feature_names or range(len(values))
         return "\n".join(f"{name}: {value:.4g}" for name, value in zip(names, values, strict=True))
+
+
+def _add_up(
+    notes: np.ndarray,
+    totals: np.ndarray,
+    regrets: np.ndarray,
+    rewards: np.ndarray,
+    arms: np.ndarray,
+) -> None:
+    for row, arm in enumerate(arms):
+        note_step(notes, regrets[row, arm], rewards[row, arm], True)
+        totals[0] += regrets[row, arm]
+        totals[1] += rewards[row, arm]
 
 
 def check_size(n_features: int, n_arms: int) -> None:

@@ -24,7 +24,7 @@ class LinearBandit(ContextualEnv):
         The standard deviation of the noise.
     instance_seed : int, default 0
         Fixes `weights`. The seed of `reset` fixes the contexts and the noise.
-    render_mode : "ansi" or None, default None
+    render_mode : "ansi", "rgb_array" or None, default None
 
     Examples
     --------

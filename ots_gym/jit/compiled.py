@@ -24,7 +24,7 @@ Attempt = tuple[Any, Any]  # a function, and the type that it returns or the err
 # Without numba's runtime a kernel cannot allocate, and pays no atomic reference counts.
 # Without fastmath it rounds alike wherever it is inlined, so every loop gives the same run.
 KERNEL_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "forceinline": True}
-_KERNEL_FILES = ("jit/compiled.py", "jit/sampling.py", "tabular/simulator.py")
+_KERNEL_FILES = ("jit/compiled.py", "jit/sampling.py", "notes.py", "tabular/simulator.py")
 _IMPORTED_AT = time.time()
 _GLOBAL_GENERATORS = ("@numba_get_np_random_state(", "@numba_get_py_random_state(")
 _ENTRY_POINTS: dict[Any, Callable[..., Any]] = {}

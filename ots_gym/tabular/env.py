@@ -90,13 +90,13 @@ class TabularEnv(gym.Env[Any, Any]):
         branching = n_outcomes(mdp.rows) / mdp.rows.shape[0]
         Size(mdp.horizon, mdp.n_states, mdp.n_actions, mdp.stationary, branching).check_env()
         self.mdp, self.render_mode = mdp, render_mode
-        self.board = board or Board.plain(mdp.n_states)
+        self._board, self._last_action = board, -1
         self.reward_noise = checks.option("reward_noise", reward_noise, NOISES)
         noise_scale = checks.number("noise_scale", noise_scale, low=1e-12)
         self.structure = _structure(mdp, self.reward_noise, noise_scale)
         self.simulator = new_simulator(mdp, self.reward_noise, noise_scale)
-        # Each array adds to the cost of a call into numba, and moving does not read the masks.
-        self._mover = self.simulator._replace(allowed=None)  # type: ignore[arg-type]
+        # Each array adds to the cost of a call into numba, and moving reads neither of these.
+        self._mover = self.simulator._replace(allowed=None, notes=None)  # type: ignore[arg-type]
         self.is_bandit = mdp.n_states == mdp.horizon == 1
         self._stride = 0 if self.is_bandit or mdp.horizon == math.inf else mdp.n_states
         self._masked, self._n_actions = mdp.masked, mdp.n_actions
@@ -110,6 +110,13 @@ class TabularEnv(gym.Env[Any, Any]):
         )
         self.action_space = gym.spaces.Discrete(mdp.n_actions)
         self._noise_source: np.random.Generator | None = None
+
+    @functools.cached_property
+    def board(self) -> Board:
+        """What `render` draws."""
+        if self._board is None and self.is_bandit:
+            return Board.of_arms(self.mdp.rewards.ravel())
+        return self._board or Board.plain(self.mdp.n_states)
 
     @property
     def cumulative_regret(self) -> float:
@@ -129,7 +136,7 @@ class TabularEnv(gym.Env[Any, Any]):
     @property
     def observation(self) -> int | None:
         """The current observation's index, or None if the env needs a reset."""
-        step, state, running = self.simulator.status[["step", "state", "running"]][0].item()
+        step, state, running, _, _, _ = self.simulator.status.item()
         return step * self._stride + state if running else None
 
     @property
@@ -166,6 +173,7 @@ class TabularEnv(gym.Env[Any, Any]):
         if self._masked and not (mask := self._mask())[index]:
             index = self._instead_of(index, mask)
         observation, reward, terminated, regret = self._step(self._mover, index, self._stride)
+        self._last_action = index
         if observation < 0:
             raise gym.error.ResetNeeded("no episode is running: call reset() before step()")
         if self._one_hot:
@@ -175,12 +183,18 @@ class TabularEnv(gym.Env[Any, Any]):
         info = {"regret": regret, "action_mask": self._mask().view(np.int8)}
         return observation, reward, terminated, False, info
 
+    def take_notes(self, notes: np.ndarray) -> None:
+        """Have compiled loops keep these notes from now on."""
+        self.simulator = self.simulator._replace(notes=notes)
+
     def render(self) -> Any:
         """Draw the board and the current state, as text or as an RGB array."""
         step, state = self.simulator.status[["step", "state"]][0].item()
         ends = self.mdp.horizon < math.inf
         caption = f"step {step} of {self.mdp.horizon}" if ends else f"state {state}"
-        return render(self.render_mode, self.board, state, caption)
+        if self.is_bandit:
+            caption = f"mean reward by arm, after round {self.episodes}"
+        return render(self.render_mode, self.board, (step, state, self._last_action), caption)
 
     def _as_vector(self, observation: int) -> Any:
         vector = np.zeros(self.observation_space.shape or (), np.float32)

@@ -9,6 +9,7 @@ import numpy as np
 
 from ots_gym.jit.compiled import entry_point, kernel, prefetch
 from ots_gym.jit.sampling import bits_at, normal, reserve, uniform
+from ots_gym.notes import new_notes
 from ots_gym.tabular.mdp import TabularMDP
 
 NOISES = ("none", "bernoulli", "gaussian")
@@ -51,6 +52,7 @@ class Simulator(NamedTuple):
     allowed: np.ndarray  # flat, and indexed as `rows`; empty unless masked
     rng: np.ndarray
     status: np.ndarray  # one record
+    notes: np.ndarray  # kept by the fused loop; see `ots_gym.notes`
 
 
 def new_simulator(mdp: TabularMDP, noise: str, noise_scale: float) -> Simulator:
@@ -76,6 +78,7 @@ def new_simulator(mdp: TabularMDP, noise: str, noise_scale: float) -> Simulator:
         allowed.ravel() if mdp.masked else np.empty(0, bool),
         np.zeros(1, np.uint64),
         np.zeros(1, _STATUS),
+        new_notes(),
     )
 
 

@@ -98,6 +98,7 @@ def train(agent, env_id, n_steps, horizon=None):
     ],
 )
 def test_toy_text_under_defaults(agent, env_id, n_steps, horizon, greedy, training):
+    n_steps = min(n_steps, 80_000) if agent is AdaptiveOTSMDP and "Taxi" in env_id else n_steps
     model, earned = train(agent, env_id, n_steps, horizon)
     mdp = TabularMDP.from_gymnasium(gym.make(env_id), horizon)
     policy = [model.predict(state, deterministic=True)[0] for state in range(mdp.n_states - 1)]

@@ -161,6 +161,7 @@ def test_agents_never_look_at_the_truth():
             horizon=10,
             clocked=True,
             stationary=False,
+            reward_range=(0, 1),
             seed=0,
         ),
     )

@@ -55,7 +55,7 @@ def assert_loops_agree(agent, make_env):
     assert_same_learning(*models[:2])
     action = models[1].act(stepped.observation)
     assert models[0].act(fused.observation) == action
-    assert fused.step(action) == stepped.step(action)
+    np.testing.assert_equal(fused.step(action), stepped.step(action))
 
 
 @private_too
@@ -146,7 +146,7 @@ def test_a_declared_range_makes_the_scale_irrelevant(agent):
     assert model.counts.sum() == 1000
 
 
-@each(AGENTS.able(private=False, finite_horizon=True))
+@each([agent for agent in BANDIT_AGENTS + MDP_AGENTS if not agent.capabilities.private])
 def test_an_undeclared_range_widens(agent):
     env = gym.make("OTS/BernoulliBandit-v0", means=[0.8, 0.2, 0.7])
     model = new(agent, gym.wrappers.TransformReward(env, lambda r: 30 - 100 * r)).learn(5000)

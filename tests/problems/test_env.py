@@ -15,6 +15,8 @@ from support import fork, own_env, random_mdp
 
 
 def make(env_id, **options):
+    if "Classification" in env_id:
+        options |= {"features": [[0, 1], [2, 3], [4, 5]], "labels": [*"aba"]}
     return own_env(fork(), **options) if "Tabular" in env_id else gym.make(env_id, **options)
 
 

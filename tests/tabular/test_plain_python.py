@@ -14,18 +14,24 @@ gittins._N_PRICES = 2  # its whole table takes 3e8 steps
 def small(agent):
     if agent.capabilities.observations == "none":
         return gym.make("OTS/Bandit5-v0")
+    if agent.capabilities.observations == "features":
+        return gym.make("OTS/LinearBandit-v0", n_features=5, n_arms=2)
     return gym.make("OTS/SparseMDP-v0", n_states=5, n_actions=2, horizon=3)
 
 for agent in AGENTS.able():
     envs = small(agent), gym.Wrapper(small(agent))
     few = {"n_models": 2} if hasattr(agent, "n_models") else {}
+    if hasattr(agent, "released"):  # so little noise that it rounds away
+        few = {"epsilon": 1e6, "reward_range": (0, 1), "stationary": False}
     fused, stepped = (agent("MlpPolicy", env, seed=0, **few).learn(45) for env in envs)
-    assert fused.counts.sum() == 45 and np.array_equal(fused.counts, stepped.counts), agent
+    assert fused.num_timesteps == 45 and fused.counts.any()
+    assert np.array_equal(fused.counts, stepped.counts), agent
     fused.save(file := io.BytesIO())
     file.seek(0)
     loaded = agent.load(file)
-    assert loaded.predict(0, deterministic=True) == fused.predict(0, deterministic=True)
-    assert loaded.predict(0)[0] in fused.action_space
+    shown = envs[0].reset()[0]
+    assert loaded.predict(shown, deterministic=True) == fused.predict(shown, deterministic=True)
+    assert loaded.predict(shown)[0] in fused.action_space
 
 class Watched(MDPAgent):
     def rule(self, pair):

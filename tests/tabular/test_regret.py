@@ -143,10 +143,12 @@ def test_adaptive_ots_mdp_retries_the_one_risky_move_in_a_sure_world():
     assert max(late) < 0.49 / 2
 
 
+@pytest.mark.xdist_group("ratios")
 def test_adaptive_ots_mdp_beats_psrl():
     assert max(ratios_to_psrl()) < 1
 
 
+@pytest.mark.xdist_group("ratios")
 @pytest.mark.xfail(strict=True, reason="it is 0.65: settings that reach 0.6 give up on a hard fork")
 def test_adaptive_ots_mdp_reaches_its_target():
     assert np.exp(np.log(ratios_to_psrl()).mean()) < 0.6

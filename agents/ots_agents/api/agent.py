@@ -33,7 +33,7 @@ lazy from ots_agents.api.watcher import Watcher, new_logger
 
 POLICIES = ("MlpPolicy", "MultiInputPolicy", "TabularPolicy")
 _ENDLESS = 2**61
-_FOR_USERS = {"expected_rewards", "released"}  # methods of algorithms that are no hooks
+_FOR_USERS = {"expected_rewards", "released", "sample_indices"}  # methods that are no hooks
 _SCALARS = float, int, np.number, np.bool_
 
 
@@ -647,6 +647,9 @@ class Agent(metaclass=AgentType):
             driver.single_rounds = self._given.horizon is None
             self._codecs.observations.expect(declared.feature_names)
         return driver
+
+    def _can_fuse(self, env: Any) -> bool:
+        return self._learner.can_fuse(env)
 
     def _env_driver(self) -> EnvDriver:
         if self._driver is None:

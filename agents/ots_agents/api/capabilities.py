@@ -17,6 +17,8 @@ class Capabilities(NamedTuple):
         average reward.
     private : bool
         Whether it is differentially private. It then keeps its reward range, and logs no rewards.
+    has_index : bool
+        For a bandit agent, whether it rates arms by a guess at their mean reward.
     with_states : str
         For a bandit agent, the nearest agent that takes an env with several states.
     """
@@ -26,4 +28,5 @@ class Capabilities(NamedTuple):
     finite_horizon: bool = True
     endless: bool = False
     private: bool = False
+    has_index: bool = True
     with_states: str = "OTSMDP"

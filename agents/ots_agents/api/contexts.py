@@ -72,6 +72,6 @@ class ContextCodec:
         """Return the contexts of a VecEnv's batch."""
         return list(map(self.encode_one, batch))
 
-    def decode(self, contexts: np.ndarray) -> np.ndarray:
+    def decode_all(self, contexts: list[np.ndarray]) -> np.ndarray:
         """Return a batch of contexts as the env shows them."""
-        return contexts.reshape(-1, *self._shape).astype(self.space.dtype)
+        return np.array(contexts, self.space.dtype).reshape(-1, *self._shape)

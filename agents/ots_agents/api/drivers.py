@@ -47,6 +47,10 @@ class EnvDriver:
         self.masks: list[Any] | None = None  # of each sub-env, unchecked; None until asked for
         self._mask_source = MaskSource(self.env)
         self._vec_env: Any = None
+        self._bare_vec_env: Any = None  # without its wrappers
+        self._shows_its_state = isinstance(env, TabularEnv | ContextualEnv) and (
+            isinstance(env, TabularEnv) == isinstance(env.observation_space, gym.spaces.Discrete)
+        )
         self._last_step: tuple[Any, ...] = ()
         self._reset_marker: Any = None
         self._chunk = 1
@@ -55,7 +59,9 @@ class EnvDriver:
     def vec_env(self) -> Any:
         """The env as SB3 sees it."""
         if self._vec_env is None:
-            self._vec_env = monitored(self.env, always=self.env is not self.given)
+            self._vec_env = self._bare_vec_env = monitored(
+                self.env, always=self.env is not self.given
+            )
             self.mark()
         return self._vec_env
 
@@ -85,18 +91,16 @@ class EnvDriver:
     def mark(self) -> None:
         """Note the env's state for `was_disturbed`. A VecEnv makes new infos at each reset."""
         if self._vec_env is not None:
-            self._reset_marker = self._vec_env.unwrapped.reset_infos[0]
+            self._reset_marker = self._bare_vec_env.reset_infos[0]
 
     def was_disturbed(self) -> bool:
         """Return whether someone else has used the env since `mark`."""
-        if isinstance(self.given, TabularEnv) and self.observations != [self.given.observation]:
-            return True
-        if isinstance(self.given, ContextualEnv):
-            context, [shown] = self.given.observation, self.observations or [np.zeros(0)]
-            if context is None or context.tobytes() != shown.tobytes():
+        if self._shows_its_state and self.observations:
+            now, [expected] = self.given.observation, self.observations
+            if now != expected if type(expected) is int else not np.array_equal(now, expected):
                 return True
-        vec_env = self._vec_env
-        return vec_env is not None and vec_env.unwrapped.reset_infos[0] is not self._reset_marker
+        vec_env = self._bare_vec_env
+        return vec_env is not None and vec_env.reset_infos[0] is not self._reset_marker
 
     def step(self, learner: Learner, env: Any) -> None:
         """Take one step in `env`, which is the driver's own or a Monitor around it."""
@@ -127,8 +131,8 @@ class EnvDriver:
         if done := terminated or truncated:
             info["terminal_observation"] = reached
         return {
-            "actions": self.codecs.actions.decode(np.array([action])),
-            "new_obs": self.codecs.observations.decode(np.array(self.observations)),
+            "actions": self.codecs.actions.decode_all([action]),
+            "new_obs": self.codecs.observations.decode_all(self.observations),
             "rewards": np.array([reward], np.float32),
             "dones": np.array([done]),
             "infos": [info],
@@ -154,7 +158,7 @@ class EnvDriver:
         return [self.codecs.observations.encode_one(observation)]
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_vec_env": None, "_last_step": ()}
+        return vars(self) | {"_vec_env": None, "_bare_vec_env": None, "_last_step": ()}
 
 
 class VecEnvDriver(EnvDriver):
@@ -162,7 +166,7 @@ class VecEnvDriver(EnvDriver):
 
     def __init__(self, env: Any, codecs: Codecs, seed: int | None, cut: int | None) -> None:
         super().__init__(env, codecs, seed, cut)
-        self._vec_env, self.n_envs = self.env, env.num_envs
+        self._vec_env, self._bare_vec_env, self.n_envs = self.env, env.unwrapped, env.num_envs
         self.normalizer = unwrap_vec_normalize(self.env)
 
     def monitored_env(self) -> Any:
@@ -176,7 +180,7 @@ class VecEnvDriver(EnvDriver):
             for i, mask in enumerate(self.masks or self._mask_source.of_all([{}] * self.n_envs))
         ]
         numbers = list(map(learner.act, range(self.n_envs), shown, masks, strict=True))
-        batch = actions.decode(np.array(numbers))
+        batch = actions.decode_all(numbers)
         per_env = isinstance(batch, tuple | dict)  # a VecEnv indexes its actions by sub-env
         new_obs, rewards, dones, infos = env.step(
             list(map(actions.decode_one, numbers)) if per_env else batch
@@ -192,7 +196,7 @@ class VecEnvDriver(EnvDriver):
             cut = done and bool(info.get("TimeLimit.truncated"))
             learner.observe(i, shown[i], numbers[i], paid[i], reached, done and not cut, cut)
         self._last_step = batch, new_obs, rewards, dones, infos
-        firsts = env.unwrapped.reset_infos
+        firsts = self._bare_vec_env.reset_infos
         latest = [firsts[i] if done else infos[i] for i, done in enumerate(dones.tolist())]
         self.masks = self._mask_source.of_all(latest)
 
@@ -247,7 +251,7 @@ def train(
             if watcher is None:
                 continue
             go_on = watcher.on_step()
-            if driver.observations is None or driver.was_disturbed():  # by a callback
+            if driver.observations is None:  # a callback has used the env
                 with turns:
                     driver.resume(learner, env)
             if not go_on:

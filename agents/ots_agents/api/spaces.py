@@ -65,6 +65,10 @@ class Codec:
         """Return the element with this number, as a Python int if the space is Discrete."""
         return self.decode(np.int64(number)) if self._start is None else number + self._start
 
+    def decode_all(self, numbers: Any) -> Any:
+        """Return the batch with this list of numbers."""
+        return np.array(numbers) if self._start == 0 else self.decode(np.array(numbers))
+
     def decode(self, numbers: Any) -> Any:
         """Return the element or the batch with these numbers."""
         return _decode(self.space, numbers) if self._start is None else numbers + self._start

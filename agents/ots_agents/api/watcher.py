@@ -60,6 +60,7 @@ class Watcher:
         if self.n_steps % ROLLOUT_STEPS == 0:
             self._end_rollout(self.n_steps // ROLLOUT_STEPS)
         if self.driver.observations is not None and self.driver.was_disturbed():
+            self.driver.observations = None
             warnings.warn(
                 "a callback used the training env, so the episode under way was dropped: "
                 "evaluate on a separate env",

@@ -1,5 +1,6 @@
 """What each subcommand does."""
 
+import contextlib
 import inspect
 import sys
 from argparse import Namespace
@@ -12,31 +13,32 @@ lazy import matplotlib
 
 from ots_agents.api.registry import AGENTS, names_without_extras
 from ots_agents.api.settings import defaults
-from ots_agents.cli.values import entries
+from ots_agents.cli.values import entries, keywords
 from ots_agents.experiments import thesis
 from ots_agents.experiments.comparison import compare
-from ots_agents.experiments.entries import env_entries
+from ots_agents.experiments.entries import agent_entries, env_entries
 from ots_agents.experiments.names import SB3_NAMES
 from ots_agents.experiments.results import Results
+from ots_agents.experiments.tuning import tune
 from ots_gym import ENV_IDS, ContextualEnv, checks
 lazy from ots_agents.experiments.plots import save_figure
 
 
 def run_compare(options: Namespace) -> int:
     """Compare agents, print the table, and write `results.csv` and `regret.png`."""
-    sys.path.append(str(Path.cwd()))  # for my_module:name; last, so that it hides no library
-    envs = entries(options.env or ["OTS/SparseMDP-v0"], options.env_arg)
-    results = compare(
-        envs,
-        entries(options.agents or _default_agents(envs), options.agent_arg),
-        n_episodes=options.episodes if options.steps is None else None,
-        n_steps=options.steps,
-        seeds=options.seeds if len(options.seeds) > 1 else options.seeds[0],
-        n_jobs=options.jobs,
-        out=options.out,
-    )
-    files = options.out / "results.csv", options.out / "regret.png"
-    return _report(results, *files, metric="regret", log_x=options.log, log_y=options.log)
+    envs, agents, arguments = _experiment(options)
+    return _report_to_folder(compare(envs, agents, **arguments), options.out, options.log)
+
+
+def run_tune(options: Namespace) -> int:
+    """Tune an agent, and print its best settings and how they did on fresh seeds."""
+    envs, agents, arguments = _experiment(options)
+    if options.agents and len(agents) > 1:
+        raise ValueError("tune takes one agent at a time")
+    space = keywords(options.space) or None
+    found = tune(envs, agents[0], space, n_trials=options.trials, **arguments)
+    print(f"Best settings: {_spell(found.best_params) or 'it has none to tune'}\n")
+    return _report_to_folder(found.results, options.out, log=False)
 
 
 def run_reproduce(options: Namespace) -> int:
@@ -74,6 +76,24 @@ def run_list(options: Namespace) -> int:
     return 0
 
 
+def _experiment(options: Namespace) -> tuple[Any, Any, dict[str, Any]]:
+    sys.path.append(str(Path.cwd()))  # for my_module:name; last, so that it hides no library
+    envs = entries(options.env or ["OTS/SparseMDP-v0"], options.env_arg)
+    arguments = {
+        "n_episodes": options.episodes if options.steps is None else None,
+        "n_steps": options.steps,
+        "seeds": options.seeds if len(options.seeds) > 1 else options.seeds[0],
+        "n_jobs": options.jobs,
+        "out": options.out,
+    }
+    agents = options.agents or _default_agents(envs, options.agent_arg)
+    return envs, entries(agents, options.agent_arg), arguments
+
+
+def _report_to_folder(results: Results, folder: Path, log: bool) -> int:
+    return _report(results, folder / "results.csv", folder / "regret.png", log_x=log, log_y=log)
+
+
 def _spell(arguments: dict[str, Any]) -> str:
     shown = {
         name: value for name, value in arguments.items() if name not in ("n_episodes", "board")
@@ -81,7 +101,7 @@ def _spell(arguments: dict[str, Any]) -> str:
     return " ".join(name if value is None else f"{name}={value}" for name, value in shown.items())
 
 
-def _default_agents(envs: Any) -> list[str]:
+def _default_agents(envs: Any, settings: list[str]) -> list[str]:
     """Return the agent that we recommend for the envs, its usual rival, and the thesis's."""
     built = [entry.build(0) for entry in env_entries(envs)]
     if all(isinstance(env.unwrapped, ContextualEnv) for env in built):
@@ -89,12 +109,18 @@ def _default_agents(envs: Any) -> list[str]:
     if any(isinstance(env.observation_space, gym.spaces.Box) for env in built):
         return ["OTSDQN", "DQN"]
     if all(getattr(env.unwrapped, "is_bandit", False) for env in built):
-        return [
-            "AdaptiveOTS",
-            "BetaTS" if all(map(_is_bounded, built)) else "PSRL",
-            *thesis.BANDIT_ALGORITHMS,
-        ]
-    return ["AdaptiveOTSMDP", "PSRL", *thesis.MDP_ALGORITHMS]
+        best = ["AdaptiveOTS", "BetaTS" if all(map(_is_bounded, built)) else "PSRL"]
+        published: Any = thesis.BANDIT_ALGORITHMS
+    else:
+        best, published = ["AdaptiveOTSMDP", "PSRL"], thesis.MDP_ALGORITHMS
+    given = keywords(settings)
+
+    def takes_the_settings(name: str) -> bool:
+        with contextlib.suppress(TypeError, ValueError):
+            return bool(agent_entries((name, given)))
+        return False
+
+    return [*filter(takes_the_settings, best), *published]
 
 
 def _is_bounded(env: Any) -> bool:

@@ -11,42 +11,27 @@ from ots_agents.experiments.thesis import FIGURES
 def build_parser() -> argparse.ArgumentParser:
     """Return the parser, whose result has the subcommand as `run`."""
     parser = argparse.ArgumentParser(prog="ots", description="Compare agents by regret and return.")
-    subcommands = parser.add_subparsers(required=True, metavar="{compare,reproduce,list}")
+    subcommands = parser.add_subparsers(required=True, metavar="{compare,tune,reproduce,list}")
 
     compare = subcommands.add_parser("compare", help="compare agents; write a table and a plot")
     compare.set_defaults(run=commands.run_compare)
-    for flags, metavar, text in (
-        (
-            ("--env", "--envs"),
-            "ENV",
-            "an id such as SparseMDP:n_states=20, an .npz file, or my_module:make "
-            "(default: SparseMDP)",
-        ),
-        (
-            ("--agents", "--agent"),
-            "AGENT",
-            "such as PPO OTSMDP:scale=2 my_module:MyRule (default: the best and its rivals)",
-        ),
-        (("--env-arg", "--env-args"), "NAME=VALUE", "given to every env"),
-        (("--agent-arg", "--agent-args"), "NAME=VALUE", "given to every agent"),
-    ):
-        compare.add_argument(
-            *flags, nargs="+", action="extend", default=[], metavar=metavar, help=text
-        )
-    budget = compare.add_mutually_exclusive_group()
-    budget.add_argument(
-        "--episodes", "--n-episodes", type=count, default="1e4", help="in each run (default: 1e4)"
-    )
-    budget.add_argument("--steps", "--n-steps", type=count, help="in each run, instead of episodes")
-    compare.add_argument(
-        "--seeds",
-        type=count,
-        nargs="+",
-        default=[10],
-        help="a count, or several seeds (default: 10)",
-    )
+    _add_experiment_options(compare)
     compare.add_argument("--log", action="store_true", help="plot on logarithmic axes")
     _add_running_options(compare, "runs/compare")
+
+    tune = subcommands.add_parser("tune", help="search for an agent's best settings")
+    tune.set_defaults(run=commands.run_tune)
+    _add_experiment_options(tune)
+    tune.add_argument(
+        "--space",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="NAME=VALUES",
+        help="a range 'scale=(0.1,10)' or choices 'optimistic=[True,False]' (default: its own)",
+    )
+    tune.add_argument("--trials", "--n-trials", type=count, default=30, help="(default: 30)")
+    _add_running_options(tune, "runs/tune")
 
     reproduce = subcommands.add_parser("reproduce", help="redraw the thesis's figures")
     reproduce.set_defaults(run=commands.run_reproduce)
@@ -65,6 +50,39 @@ def build_parser() -> argparse.ArgumentParser:
         run=commands.run_list
     )
     return parser
+
+
+def _add_experiment_options(parser: argparse.ArgumentParser) -> None:
+    for flags, metavar, text in (
+        (
+            ("--env", "--envs"),
+            "ENV",
+            "an id such as SparseMDP:n_states=20, an .npz file, or my_module:make "
+            "(default: SparseMDP)",
+        ),
+        (
+            ("--agents", "--agent"),
+            "AGENT",
+            "such as PPO OTSMDP:scale=2 my_module:MyRule (default: the best and its rivals)",
+        ),
+        (("--env-arg", "--env-args"), "NAME=VALUE", "given to every env"),
+        (("--agent-arg", "--agent-args"), "NAME=VALUE", "given to every agent"),
+    ):
+        parser.add_argument(
+            *flags, nargs="+", action="extend", default=[], metavar=metavar, help=text
+        )
+    budget = parser.add_mutually_exclusive_group()
+    budget.add_argument(
+        "--episodes", "--n-episodes", type=count, default="1e4", help="in each run (default: 1e4)"
+    )
+    budget.add_argument("--steps", "--n-steps", type=count, help="in each run, instead of episodes")
+    parser.add_argument(
+        "--seeds",
+        type=count,
+        nargs="+",
+        default=[10],
+        help="a count, or several seeds (default: 10)",
+    )
 
 
 def _add_running_options(parser: argparse.ArgumentParser, out: str) -> None:

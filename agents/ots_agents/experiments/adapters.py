@@ -3,6 +3,7 @@
 import inspect
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
@@ -11,9 +12,10 @@ from ots_agents.api.agent import Agent
 from ots_agents.api.settings import defaults
 from ots_agents.experiments.recorder import Recorder
 from ots_agents.experiments.regret import has_finite_horizon_regret, longest_episode
-from ots_gym import ContextualEnv, TabularEnv
+from ots_gym.notes import new_notes
 
 _STRETCH_SECONDS = 0.1  # about how long a fused run takes to notice that it is cancelled
+_FASTEST_GROWTH = 64  # of a stretch, since the first ones say little about the pace
 _ASSUMED_EPISODE = 1000  # steps, for telling `learn` its budget where episodes have no limit
 
 
@@ -24,8 +26,9 @@ def is_ours(maker: Any) -> bool:
 
 def make(maker: Callable[..., Any], arguments: dict[str, Any], env: Recorder, seed: int) -> Any:
     """Make an agent from a class or a function. `arguments` override what its kind is given."""
-    parameters, given = inspect.signature(maker).parameters, dict[str, Any]()
-    if "n_episodes" in (defaults(maker) if is_ours(maker) else parameters):
+    parameters = defaults(maker) if is_ours(maker) else inspect.signature(maker).parameters
+    given = dict[str, Any]()
+    if "n_episodes" in parameters:
         given["n_episodes"] = env.budget.n_episodes(longest_episode(env))
     if _is_sb3(maker):
         given |= _sb3_arguments(env)
@@ -63,50 +66,27 @@ def _sb3_arguments(env: gym.Env) -> dict[str, Any]:
 
 
 def _play_ours(agent: Agent, recorder: Recorder) -> None:
-    env: Any = recorder.env
-    fits = isinstance(env, TabularEnv) and agent.horizon == env.mdp.horizon
-    # A private agent counts the steps that an early end leaves out.
-    fits = fits and not (agent.capabilities.private and env.mdp.terminal.any())
-    if (fits or isinstance(env, ContextualEnv)) and not recorder.n_steps:
-        _play_fused(agent, env, recorder)
+    if not recorder.n_steps and agent._can_fuse(recorder.env):
+        _play_fused(agent, recorder)
     agent.learn(1, reset_num_timesteps=False)
     recorder.start_clock()  # leaves compiling out
     _play_by_learn(lambda n_steps: agent.learn(n_steps, reset_num_timesteps=False), recorder)
 
 
-def _play_fused(agent: Agent, env: Any, recorder: Recorder) -> None:
-    """Run on the bare env, where the loop is compiled, and stop at each checkpoint."""
+def _play_fused(agent: Agent, recorder: Recorder) -> None:
+    """Run on the bare env, which takes the notes itself, in stretches that can be cancelled."""
+    env: Any = recorder.env
+    budget, by_step = recorder.budget, recorder.budget.unit == "step"
+    env.take_notes(notes := new_notes(budget.checkpoints, by_step))
     agent.set_env(env)
-    steps, episodes, reward = agent.num_timesteps, env.episodes, env.cumulative_reward
-    step = 0  # within the episode
-    while True:
-        spent, left = recorder.spent, recorder.next_checkpoint - recorder.spent
-        pace = spent / (recorder.seconds + 1e-3)
-        stretch = min(left, max(spent, 1), 1 + int(pace * _STRETCH_SECONDS))
-        if recorder.budget.unit == "episode":
-            agent.learn_episodes(stretch)
-        else:
-            agent.learn(min(stretch, _to_last_ending(env, step, left)), reset_num_timesteps=False)
-        if not spent:
-            recorder.start_clock()  # leaves compiling out
-        if isinstance(env, TabularEnv):
-            status = env.simulator.status[0]
-            step = int(status["step"]) if status["running"] else 0
-        totals = agent.num_timesteps - steps, env.episodes - episodes
-        recorder.advance(*totals, env.cumulative_reward - reward, under_way=step > 0)
-
-
-def _to_last_ending(env: Any, step: int, left: int) -> int:
-    """Return how far to go without passing the last end of an episode in the next `left` steps.
-
-    The mean return counts whole episodes, so the rewards must be read at that point.
-    """
-    horizon = longest_episode(env)
-    if horizon in (None, 1):
-        return left
-    if env.mdp.terminal.any():
-        return max(left - horizon, 1)
-    return left if step + left < horizon else left - (step + left) % horizon
+    learn = partial(agent.learn, reset_num_timesteps=False) if by_step else agent.learn_episodes
+    learn(1)
+    recorder.start_clock()  # leaves compiling out
+    while (spent := notes[f"{budget.unit}s"].item(0)) < budget.total:
+        recorder.signal.check(seconds := recorder.seconds)
+        stretch = 1 + int(spent / (seconds + 1e-4) * _STRETCH_SECONDS)
+        learn(min(stretch, _FASTEST_GROWTH * spent, budget.total - spent))
+    recorder.finish(notes[1:-1])
 
 
 def _play_by_learn(learn: Callable[[int], Any], env: Recorder) -> None:

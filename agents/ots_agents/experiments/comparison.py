@@ -78,7 +78,7 @@ def compare(
     [['OTSMDP', 3]]
     """
     budget = Budget.of(n_episodes, n_steps, checkpoints)
-    seeds, envs, agents = _seeds(seeds), env_entries(envs), agent_entries(agents)
+    seeds, envs, agents = checked_seeds(seeds), env_entries(envs), agent_entries(agents)
     _check_run_count(len(envs) * len(agents) * len(seeds))
     for env in envs:
         _check_env(env, seeds[0], budget)
@@ -132,6 +132,8 @@ def _describe(job: Job) -> Record:
         "env": job.env.label,
         "agent": job.agent.label,
         "seed": job.seed,
+        "env_name": job.env.name,
+        "agent_name": job.agent.name,
         "env_arguments": {name: brief(value) for name, value in job.env.arguments.items()},
         "agent_arguments": {name: brief(value) for name, value in job.agent.arguments.items()},
         "agent_settings": {name: brief(value) for name, value in job.agent.settings.items()},
@@ -144,14 +146,15 @@ def _add_keys(runs: list[Record], jobs: list[Job]) -> None:
         {job.env.label: job.env for job in jobs},
         {job.agent.label: job.agent for job in jobs},
     )
-    env_keys = {label: _env_key(env, jobs[0].budget) for label, env in envs.items()}
-    agent_keys = {label: _agent_key(agent) for label, agent in agents.items()}
+    env_keys = {label: env_key(env, jobs[0].budget) for label, env in envs.items()}
+    agent_keys = {label: agent_key(agent) for label, agent in agents.items()}
     for run in runs:
         run["env_key"], run["agent_key"] = env_keys[run["env"]], agent_keys[run["agent"]]
         run["key"] = fingerprint([run["env_key"], run["agent_key"], run["seed"]])
 
 
-def _env_key(env: EnvEntry, budget: Budget) -> str:
+def env_key(env: EnvEntry, budget: Budget) -> str:
+    """Return a hash of all that an env and a budget bring to a run."""
     spec, builder = env.spec, env.spec.entry_point
     code = load_env_creator(builder) if isinstance(builder, str) else builder
     arguments = sorted((spec.kwargs | env.arguments).items())
@@ -159,11 +162,13 @@ def _env_key(env: EnvEntry, budget: Budget) -> str:
     return fingerprint([code, arguments, spec.max_episode_steps, wrappers, budget])
 
 
-def _agent_key(agent: AgentEntry) -> str:
+def agent_key(agent: AgentEntry) -> str:
+    """Return a hash of all that an agent brings to a run."""
     return fingerprint([agent.maker, sorted(agent.settings.items()), library_fingerprint()])
 
 
-def _seeds(seeds: Any) -> list[int]:
+def checked_seeds(seeds: Any) -> list[int]:
+    """Return the seeds that a count or a list stands for."""
     if isinstance(seeds, Real | str):
         seeds = range(checks.whole_number("seeds", seeds))
     seeds = list(itertools.islice(seeds, _MAX_RUNS + 1))

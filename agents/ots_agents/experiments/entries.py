@@ -32,6 +32,7 @@ _OWN_MDP, _CLASSIFICATION = "OTS/TabularMDP-v0", "OTS/ClassificationBandit-v0"
 class EnvEntry:
     """An env of a comparison. It carries its spec, so workers need not have registered the id."""
 
+    name: str
     label: str
     spec: EnvSpec
     arguments: dict[str, Any]
@@ -75,6 +76,11 @@ class AgentEntry:
     label: str
     maker: Callable[..., Any]
     arguments: dict[str, Any]
+
+    @property
+    def name(self) -> str:
+        """That of its class or function."""
+        return _name(self.maker)
 
     @property
     def is_ours(self) -> bool:
@@ -123,18 +129,19 @@ def _has_arguments(item: Any) -> bool:
 
 
 def _env_entry(env: Any, arguments: dict[str, Any]) -> EnvEntry:
+    given = dict(arguments)
     is_file = isinstance(env, os.PathLike) or (
         isinstance(env, str) and env.lower().endswith(".npz")
     )
     if isinstance(env, str) and not is_file:
         env = find_env(env)
     if is_file or isinstance(env, TabularMDP):
-        label = _label(Path(env).name if is_file else "TabularMDP", arguments)
-        spec, arguments = gym.spec(_OWN_MDP), arguments | {"mdp": env}
+        name, spec = Path(env).name if is_file else "TabularMDP", gym.spec(_OWN_MDP)
+        arguments = arguments | {"mdp": env}
     elif isinstance(env, str):
-        label, spec = _label(env, arguments), gym.spec(env)
+        name, spec = env, gym.spec(env)
     elif callable(env):
-        label, spec = _label(_name(env), arguments), _spec_of(env, arguments)
+        name, spec = _name(env), _spec_of(env, arguments)
     else:
         raise TypeError(
             "an env must be an id, a TabularMDP, an .npz file, or a function f(seed) that makes "
@@ -144,7 +151,7 @@ def _env_entry(env: Any, arguments: dict[str, Any]) -> EnvEntry:
         arguments["mdp"] = TabularMDP.load(Path(arguments["mdp"]).expanduser())
     if spec.id == _CLASSIFICATION and "features" in arguments:  # nor would a run's key
         arguments["features"] = read_table(arguments["features"])
-    entry = _with_instance_seed(EnvEntry(label, spec, arguments))
+    entry = _with_instance_seed(EnvEntry(name, labelled(name, given), spec, arguments))
     if not entry.is_ours:
         for _ in range(2):  # the second must be like the first
             entry.build(0).close()
@@ -200,7 +207,7 @@ def _agent_entry(agent: Any, arguments: dict[str, Any]) -> AgentEntry:
         )
     if "seed" in arguments:
         raise ValueError("an agent takes its seed from compare: pass seeds= instead of seed")
-    entry = AgentEntry(_label(_name(maker), arguments), maker, arguments)
+    entry = AgentEntry(labelled(_name(maker), arguments), maker, arguments)
     if entry.is_ours:
         general = {*inspect.signature(maker).parameters, *inspect.signature(Agent).parameters}
         checked_settings(maker, {key: arguments[key] for key in arguments if key not in general})
@@ -212,7 +219,8 @@ def _name(maker: Any) -> str:
     return getattr(maker, "__name__", type(maker).__name__).strip("<>")
 
 
-def _label(name: str, arguments: Mapping[str, Any]) -> str:
+def labelled(name: str, arguments: Mapping[str, Any]) -> str:
+    """Return a name followed by its arguments."""
     shown = ", ".join(f"{key}={brief(value)}" for key, value in arguments.items())
     return f"{name}({shown})" if shown else name
 
@@ -244,6 +252,4 @@ def _shuffle_arms(env: TabularEnv, seed: int) -> gym.Env:
     mdp = TabularMDP(env.mdp.transitions[0], rng.permutation(env.mdp.rewards[0], axis=1), [1], 1)
     noise_scale = env.structure.noise_scale or 1.0
     shown = "one_hot" if env.observation_space.shape else "index"
-    return gym.make(
-        _OWN_MDP, mdp=mdp, reward_noise=env.reward_noise, noise_scale=noise_scale, observation=shown
-    )
+    return TabularEnv(mdp, env.reward_noise, noise_scale, observation=shown)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 
 from ots_agents.experiments.budget import Budget
 from ots_agents.experiments.regret import longest_episode, references, regret_source
@@ -16,11 +17,18 @@ class Signal:
     """Tells runs on threads, which Ctrl-C does not reach, to give up."""
 
     cancelled: bool = False
+    patience: float = math.inf  # seconds
 
-    def check(self) -> None:
-        """Raise an error if the run should give up."""
+    def check(self, seconds: float = 0.0) -> None:
+        """Raise an error if a run that has taken this long should give up."""
         if self.cancelled:
             raise InterruptedError("the comparison was cancelled")
+        if seconds > self.patience:
+            raise OutOfPatience
+
+
+class OutOfPatience(BaseException):
+    """A run is long enough to be worth a thread of its own."""
 
 
 class Finished(BaseException):
@@ -28,7 +36,7 @@ class Finished(BaseException):
 
 
 class Recorder(gym.Wrapper):
-    """The env that an agent is given. A loop that goes around it reports through `advance`."""
+    """The env that an agent is given. A loop that goes around it reports through `finish`."""
 
     passes_everything_on = True
 
@@ -76,17 +84,23 @@ class Recorder(gym.Wrapper):
 
     def advance(self, n_steps: int, n_episodes: int, reward: float, under_way: bool) -> None:
         """Take the run's new totals, and raise `Finished` if they spend the budget."""
-        self.signal.check()
+        self.signal.check(self.seconds if self.signal.patience < math.inf else 0.0)
         self.n_steps, self.n_episodes = n_steps, n_episodes
         self._reward, self._under_way = reward, under_way
         if not under_way:
             self._reward_of_episodes = reward
         if self.spent == self.next_checkpoint:
-            mean_return = self._reward_of_episodes / n_episodes if n_episodes else reward
             regret = self._regret() - self._regret_before
-            self._notes.append((n_episodes, n_steps, regret, mean_return, reward / n_steps))
+            self._note(n_episodes, n_steps, regret, reward, self._reward_of_episodes)
         if self.spent == self.budget.total:
             raise Finished
+
+    def finish(self, notes: np.ndarray) -> None:
+        """Take the env's own notes of a whole run, and raise `Finished`."""
+        for episodes, steps, regret, reward, of_episodes, *_ in notes.tolist():
+            self._note(episodes, steps, regret, reward, of_episodes)
+        self.n_episodes, self.n_steps, _, self._reward = notes[-1].item()[:4]
+        raise Finished
 
     def measurements(self) -> dict[str, Any]:
         """Return what a finished run measured. See docs/formats.md."""
@@ -105,6 +119,12 @@ class Recorder(gym.Wrapper):
             "seconds": self.seconds,
             **references(self.env),
         }
+
+    def _note(
+        self, n_episodes: int, n_steps: int, regret: float, reward: float, of_episodes: float
+    ) -> None:
+        mean_return = of_episodes / n_episodes if n_episodes else reward
+        self._notes.append((n_episodes, n_steps, regret, mean_return, reward / n_steps))
 
     def _regret(self) -> float:
         return 0.0 if self._source is None else self._source.cumulative_regret

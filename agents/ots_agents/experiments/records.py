@@ -31,6 +31,9 @@ def checked_run(run: Any) -> Record:
     """Return the labels, arguments and keys of a run."""
     for name, test in _RUN.items():
         member(run, name, test)
+    for kind in ("env", "agent"):  # version 1 had only the labels
+        run.setdefault(f"{kind}_name", run[kind].partition("(")[0])
+        member(run, f"{kind}_name", _is_text)
     return run
 
 

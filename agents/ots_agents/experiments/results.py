@@ -11,10 +11,11 @@ import numpy as np
 lazy import pandas as pd
 
 from ots_agents.experiments.bootstrap import interval
+from ots_agents.experiments.latex import tabular
 from ots_agents.experiments.store import Record, Store
 from ots_agents.files import replacing
 from ots_gym import checks
-lazy from ots_agents.experiments.plots import plot_curves
+lazy from ots_agents.experiments.plots import plot_against, plot_curves
 
 _CURVES = ("episode", "step", "regret", "mean_return")
 
@@ -107,6 +108,7 @@ class Results:
         self,
         metric: str = "regret",
         *,
+        x: str | None = None,
         ax: Any = None,
         env: str | None = None,
         log_x: bool = False,
@@ -116,7 +118,8 @@ class Results:
 
         An env that has no regret always shows its mean return. `ax` is one matplotlib Axes for
         each panel. `env` picks one panel by its label. `log_x` and `log_y` make an axis
-        logarithmic.
+        logarithmic. `x` names an argument of the envs or a setting of the agents, such as
+        "n_states", to plot the final value against, in place of time.
         """
         panels = self.by_env_and_agent()
         if env is not None:
@@ -127,7 +130,21 @@ class Results:
             label: _ranked_by(agents) if metric == "regret" else "mean_return"
             for label, agents in panels.items()
         }
+        if x is not None:
+            return plot_against(x, panels, metrics, ax, log_x, log_y)
         return plot_curves(panels, metrics, ax, log_x, log_y)
+
+    def to_latex(self, path: str | os.PathLike[str] | None = None, confidence: float = 0.95) -> str:
+        """Return a `tabular` that needs no package, and write it to `path` if that is given.
+
+        A row is an agent and a column an env. A cell has the mean and the interval of `summary`,
+        and the best of each column is bold.
+        """
+        text = tabular(self.summary(confidence))
+        if path is not None:
+            with replacing(Path(path)) as file:
+                file.write(text.encode())
+        return text
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         """Write `frame`. Text that a spreadsheet would run as a formula gets a leading quote."""

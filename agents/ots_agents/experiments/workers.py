@@ -1,5 +1,6 @@
 """Spreads runs over joblib's workers, which run the caller's code and not an older import of it."""
 
+import contextlib
 import functools
 import itertools
 import pickle
@@ -13,11 +14,12 @@ lazy from joblib import Parallel, delayed, parallel
 lazy from tqdm import tqdm
 
 from ots_agents import by_value
-from ots_agents.experiments.recorder import Signal
+from ots_agents.experiments.recorder import OutOfPatience, Signal
 from ots_agents.experiments.run import Job, attempt
 from ots_agents.fingerprint import Digest, library_fingerprint
 
 Outcome = tuple[int, dict[str, Any]]  # a job's number, and what `attempt` returned
+_SHORT_RUN = 0.004  # seconds of learning, below which threads mostly wait for the GIL
 
 
 def run_all(jobs: dict[int, Job], n_jobs: int, progress_bar: bool) -> Generator[Outcome]:
@@ -39,11 +41,15 @@ def _outcomes(jobs: dict[int, Job], n_jobs: int, signal: Signal) -> Iterator[Out
     n_workers = backend.effective_n_jobs(n_jobs)
     here = n_workers == 1 or getattr(backend, "uses_threads", False)
     kept: list[int] = []  # jobs that cannot leave this process
+    by_cell = itertools.groupby(jobs, lambda n: (id(jobs[n].env), id(jobs[n].agent)))
+    groups = [list(group) for _, group in by_cell]
+    if fused and here and n_workers > 1:
+        for numbers in groups:
+            yield from _while_short(jobs, numbers)
 
     def calls() -> Iterator[Any]:
         library = None if here or not jobs else library_fingerprint()
-        for _, group in itertools.groupby(jobs, lambda n: (id(jobs[n].env), id(jobs[n].agent))):
-            numbers = list(group)
+        for numbers in filter(None, groups):
             if packed := _packed(jobs[numbers[0]], here):
                 for number in numbers:
                     yield delayed(_run_copy)(number, packed, jobs[number].seed, library, signal)
@@ -60,6 +66,16 @@ def _outcomes(jobs: dict[int, Job], n_jobs: int, signal: Signal) -> Iterator[Out
             while batch := list(itertools.islice(waiting, 4 * n_workers)):
                 yield from pool(batch)
     yield from (_run(number, jobs[number], signal) for number in kept)
+
+
+def _while_short(jobs: dict[int, Job], numbers: list[int]) -> Iterator[Outcome]:
+    """Run jobs on this thread and take them off the list, until one turns out to be long."""
+    if by_value.is_users(jobs[numbers[0]].agent.maker):  # it must run once, and as a copy
+        return
+    with contextlib.suppress(OutOfPatience):
+        while numbers:
+            yield _run(numbers[-1], jobs[numbers[-1]], Signal(patience=_SHORT_RUN))
+            numbers.pop()
 
 
 def _packed(job: Job, here: bool) -> bytes | None:

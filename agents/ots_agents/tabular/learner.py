@@ -15,7 +15,7 @@ from ots_agents.api.problem import Problem
 from ots_agents.api.seeds import INSPECTING, PREDICTING, TRAINING, Seeds
 from ots_agents.api.settings import PerLane, annotations, tables
 from ots_agents.compiling import mistakes
-from ots_agents.tabular import estimated_model, history, lanes, learned
+from ots_agents.tabular import estimated_model, history, lanes, learned, loops
 from ots_agents.tabular.counts import (
     EPISODES,
     MASKED,
@@ -284,6 +284,17 @@ class TabularLearner:
                 for array, values in before:  # no draw may remember another
                     array[...] = values
         return choices
+
+    def sample_scores(self, n_samples: int) -> np.ndarray:
+        """Return a bandit's scores [sample, arm] under fresh draws."""
+        cursor, scores = (
+            self._new_cursor(INSPECTING, 0),
+            np.zeros((n_samples, self.stats.n_actions)),
+        )
+        sample = self.program.compile(loops.sample_scores, cursor.lane, scores[0])
+        for row in scores:
+            sample(self.program.seen_from(cursor), cursor.lane, row)
+        return scores
 
     def greedy_policy(self) -> np.ndarray:
         """Return the best tried action [H, S] in the model that the agent shows."""

@@ -6,6 +6,7 @@ from ots_agents.tabular.counts import EPISODES, STEPS, has_room, stored_reward
 from ots_agents.tabular.hooks import Move
 from ots_agents.tabular.masks import is_forbidden, note_mask
 from ots_gym.jit.compiled import kernel
+from ots_gym.notes import note_step
 from ots_gym.tabular.simulator import Simulator, start_episode, take_step
 
 
@@ -48,6 +49,15 @@ def observe(
     return True
 
 
+def sample_scores(agent: Any, lane: Any, out: Any) -> None:
+    """Fill `out` [arm] with a bandit's scores under a fresh draw."""
+    agent.draw(lane)
+    agent.begin_episode(lane)
+    agent.plan(lane, 0)
+    for action in range(len(out)):
+        out[action] = agent.score(lane, 0, 0, action)
+
+
 def run_fused(
     agent: Any, lane: Any, simulator: Simulator, fresh: bool, last_step: int, last_episode: int
 ) -> tuple[int, int, int, float, int, bool]:
@@ -66,7 +76,8 @@ def run_fused(
             first = step * simulator.rows_per_step + state * simulator.n_actions
             note_mask(agent.stats, step, state, simulator.allowed[first:])
         action = act(agent, lane, step, state, fresh)
-        next_state, reward, done, _ = take_step(simulator, action)
+        next_state, reward, done, regret = take_step(simulator, action)
+        note_step(simulator.notes, regret, reward, done)
         ended = done and step + 1 < simulator.horizon
         if not observe(agent, lane, step, state, action, reward, next_state, ended, done):
             return step, state, action, reward, next_state, done

@@ -53,7 +53,8 @@ def river_swim(
     chances[0, RIGHT], chances[-1, RIGHT] = (0, 0.4, 0.6), (0.4, 0.6, 0)
     rewards = np.zeros((n_states, 2))
     rewards[0, LEFT], rewards[-1, RIGHT] = 0.005, 1
-    return _chain(from_outcomes(next_states, chances, n_states), rewards, horizon, options)
+    board = Board(("S".ljust(n_states - 1, ".")[: n_states - 1] + "G",))
+    return _chain(from_outcomes(next_states, chances, n_states), rewards, horizon, board, options)
 
 
 @env_builder
@@ -96,12 +97,12 @@ def deep_sea(
         chances = [1 - 1 / size, 1 / size]
     rewards = np.where(goes_right, -0.01 / size, 0.0)
     rewards[-1, -1] += goes_right[-1, -1]
-    return _chain(from_outcomes(outcomes, np.array(chances), size), rewards, size, options)
+    transitions = from_outcomes(outcomes, np.array(chances), size)
+    return _chain(transitions, rewards, size, Board.of_sea(size), options)
 
 
-def _chain(transitions: Any, rewards: np.ndarray, horizon: float, options: Any) -> TabularEnv:
-    n_states = rewards.shape[-2]
-    mdp = TabularMDP(transitions, rewards, np.arange(n_states) == 0, horizon)
-    return TabularEnv(
-        mdp, board=Board(("S".ljust(n_states - 1, ".")[: n_states - 1] + "G",)), **options
-    )
+def _chain(
+    transitions: Any, rewards: np.ndarray, horizon: float, board: Board, options: Any
+) -> TabularEnv:
+    mdp = TabularMDP(transitions, rewards, np.arange(rewards.shape[-2]) == 0, horizon)
+    return TabularEnv(mdp, board=board, **options)

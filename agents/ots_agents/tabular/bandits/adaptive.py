@@ -48,7 +48,7 @@ class AdaptiveOTS(BanditAgent, with_states="AdaptiveOTSMDP"):
         How fast the floor rises with neglect. Less risks settling on a wrong action.
     urgency : float, default 25.0
         Raises the floor of all actions alike, so that early mistakes are found early.
-    reach : float, default 0.6
+    reach : float, default 0.8
         Allows for good outcomes that have not been seen yet, which a variance cannot show.
     scale : float, default 1.0
         Multiplies x. Larger values explore more.
@@ -69,7 +69,7 @@ class AdaptiveOTS(BanditAgent, with_states="AdaptiveOTSMDP"):
     spread: NonNegative = 0.5
     floor: NonNegative = 0.3
     urgency: NonNegative = 25.0
-    reach: NonNegative = 0.6
+    reach: NonNegative = 0.8
     scale: NonNegative = 1.0
     half_life: HalfLife | None = None
     forgets: Switch

@@ -55,6 +55,16 @@ class BanditAgent(Bandit, TabularAgent, observations="none"):
         """Return the index of an arm that has been played."""
         raise NotImplementedError("a subclass of BanditAgent must define rule(self, pair)")
 
+    def sample_indices(self, n_samples: int = 2000) -> np.ndarray:
+        """Return draws [sample, arm] of the indices, in the env's units. Untried arms get inf."""
+        with self._turns:
+            stored = self.as_reward(self._learner.sample_scores(n_samples))
+            return self.stats.low + self.stats.width * stored
+
+    def as_reward(self, scores: np.ndarray) -> np.ndarray:
+        """Return scores on the stored scale of rewards. It runs in Python."""
+        return scores
+
     def new_lane(self, rng: np.ndarray) -> Any:
         return NoisyLane(rng, new_noise(1, self.stats.n_actions))
 

@@ -52,6 +52,9 @@ class BetaAgent(BanditAgent, bounded_rewards=True):
         advance(lane.noise, lane.rng)
         normals_to_gammas(lane.rng, lane.shapes, lane.noise.draws[lane.noise.current[0], 0])
 
+    def as_reward(self, scores: np.ndarray) -> np.ndarray:
+        return 1 - 1 / (1 + scores)
+
     def sample(self, lane: Any, action: int) -> Any:
         """Return an arm's draw as odds, which keep their precision near 1 as well."""
         gammas = lane.noise.draws[lane.noise.current[0], 0]
@@ -117,14 +120,14 @@ class BetaTS(BetaAgent, with_states="PSRL"):
         return max(self.sample(lane, action), float32(a / b))
 
 
-class TSUCB(BetaAgent, with_states="PSRL"):
+class TSUCB(BetaAgent, has_index=False, with_states="PSRL"):
     """TS-UCB: play the arm that is fewest standard errors below a guess at the best mean.
 
         f = the highest of one draw from Beta(1 + successes, 1 + failures) for each arm
         arm = argmin over arms of sqrt(n) * (f - mean)
 
     `mean` averages an arm's n rewards, scaled to [0, 1]. Each arm is played once first. The paper
-    may average f over several draws; this takes one. It has not been checked against the paper.
+    may average f over several draws; this takes one.
 
     It takes the arguments of `Agent`, such as `env` and `seed`, and these settings.
 

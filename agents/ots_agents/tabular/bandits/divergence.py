@@ -99,7 +99,7 @@ class KLUCB(BanditAgent, bounded_rewards=True, with_states="UCBVI"):
         return bound
 
 
-class IMED(BanditAgent, bounded_rewards=True):
+class IMED(BanditAgent, has_index=False, bounded_rewards=True):
     """Indexed minimum empirical divergence: play the arm with the least evidence against it.
 
         evidence = n kl(mean, best mean) + ln n

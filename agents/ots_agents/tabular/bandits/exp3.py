@@ -21,14 +21,14 @@ class ChanceLane(NamedTuple):
     round: np.ndarray
 
 
-class Exp3(BanditAgent, bounded_rewards=True):
+class Exp3(BanditAgent, has_index=False, bounded_rewards=True):
     """Exponential weights, for bandits whose rewards may be chosen by an adversary.
 
         P(arm a) = (1 - g) w_a / sum(w) + g / A
         w_a = exp(g G_a / A),  g = min(1, sqrt(A ln A / ((e - 1) T)))
 
     There are A arms and T rounds. G_a sums the arm's rewards, each divided by the arm's probability
-    when the reward is observed. The choice of g has not been checked against the paper.
+    when the reward is observed.
 
     It takes the arguments of `Agent`, such as `env` and `seed`, and these settings.
 

@@ -17,8 +17,7 @@ class MOTS(BanditAgent):
         index = mean + scale * min(z / sqrt(rho), sqrt(alpha max(0, ln(T / (A n))))) / sqrt(n)
 
     Each arm is played once, and then the one with the highest index. `mean` averages the arm's n
-    rewards, scaled to [0, 1], and z is a standard normal. There are A arms and T rounds. The
-    formula and the defaults have not been checked against the paper.
+    rewards, scaled to [0, 1], and z is a standard normal. There are A arms and T rounds.
 
     It takes the arguments of `Agent`, such as `env` and `seed`, and these settings.
 

@@ -20,8 +20,8 @@ class UCRL2(MDPAgent, finite_horizon=False):
         |P - estimated P|_1 <= scale sqrt(14 S ln(2 A t / delta) / n)
 
     A pair has had n of t steps, and rewards are scaled to [0, 1]. It plans again when a pair's
-    visits have doubled. The constants are recalled, and have not been checked against the paper.
-    They are made for proofs, so the default `scale`, set on `scripts/tuning_problems.py`, is small.
+    visits have doubled. The widths are made for proofs, so the default `scale`, set on
+    `scripts/tuning_problems.py`, is small.
 
     It takes the arguments of `Agent`, such as `env` and `gamma`, and these settings.
 

@@ -167,7 +167,7 @@ class SOSOPSRL(PosteriorAgent):
     step. A reward x, scaled to [0, 1], counts as x successes and 1 - x failures.
 
     The paper is about average reward, and moves mass to a random state until a count passes S^4 or
-    more. This finite-horizon form leaves that out, and has not been checked against it.
+    more. This finite-horizon form leaves that out.
 
     It takes the arguments of `Agent`, such as `env` and `seed`, and these settings.
 
