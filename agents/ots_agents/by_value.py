@@ -105,12 +105,12 @@ def _is_installed(origin: str | None) -> bool:
 
 def _class_recipe(cls: type) -> Any:
     rebuild, arguments, (members, slots), *rest = cloudpickle._dynamic_class_reduce(cls)
-    for name in ("__slotnames__", "__firstlineno__"):  # these vary while the class does not
-        members.pop(name, None)
-    if "__annotations__" in members:  # the copy has no module in which to look up quoted ones
-        with contextlib.suppress(NameError):
+    for name in ("__slotnames__", "__firstlineno__", "__annotations_cache__"):
+        members.pop(name, None)  # these vary while the class does not
+    with contextlib.suppress(NameError):  # the copy has no module in which to evaluate annotations
+        if own := inspect.get_annotations(cls):
             hints = typing.get_type_hints(cls, include_extras=True)
-            members["__annotations__"] = {name: hints[name] for name in members["__annotations__"]}
+            members["__annotations__"] = {name: hints[name] for name in own}
     # Without its tracking id, the copy is a new class, and never an older one that a worker holds.
     return rebuild, (*arguments[:-2], None, None), (members, slots), *rest
 

@@ -71,7 +71,7 @@ class ContextualEnv(gym.Env[np.ndarray, Any]):
         if seed is not None:
             super().reset(seed=seed)
         if seed is not None or self._row >= len(self._rounds.contexts):
-            self._rounds, self._row = self.deal(self._block_size, afresh=seed is not None), 0
+            self._rounds, self._row = self._checked_deal(afresh=seed is not None), 0
         self._running = True
         return self._rounds.contexts[self._row].copy(), {}
 
@@ -124,6 +124,16 @@ class ContextualEnv(gym.Env[np.ndarray, Any]):
             return np.tile(shades.astype(np.uint8).repeat(_PIXELS)[:, None], (_PIXELS, 1, 3))
         names = self.feature_names or range(len(values))
         return "\n".join(f"{name}: {value:.4g}" for name, value in zip(names, values, strict=True))
+
+    def _checked_deal(self, afresh: bool) -> Rounds:
+        """Deal arrays that a compiled loop can read without looking."""
+        dealt = self.deal(self._block_size, afresh)
+        rounds = Rounds(*(np.ascontiguousarray(part, float) for part in dealt))
+        n_rounds, shapes = len(rounds.contexts) or 1, [part.shape for part in rounds]
+        widths = *(self.observation_space.shape or ()), self._n_arms, self._n_arms
+        if shapes != (expected := [(n_rounds, width) for width in widths]):
+            raise ValueError(f"deal must return arrays of the shapes {expected}, got {shapes}")
+        return rounds
 
 
 def _add_up(

@@ -15,6 +15,7 @@ from stable_baselines3.common.callbacks import EvalCallback
 from stable_baselines3.common.env_util import make_vec_env
 
 from ots_agents import AGENTS, OTSMDP, LinearAgent, LinOTS, LinTS, LinUCB
+from ots_gym import ContextualEnv
 from support import Spy, assert_same_learning, play
 
 pytestmark = pytest.mark.xdist_group("linear")
@@ -197,3 +198,25 @@ def test_a_mistake_in_a_rule_is_explained():
 
     with pytest.raises(TypeError, match="Did you mean 'width'"):
         bare(Misspelt).act([0, 0])
+
+
+def test_a_one_hot_observation_is_a_context_of_its_full_length():
+    env = gym.make("OTS/DeepSea-v0", size=3, observation="one_hot")
+    assert LinOTS("MlpPolicy", env, horizon=1).learn(20).coefficients.shape == (2, 12)
+
+
+def test_an_env_of_ones_own_may_deal_any_kind_of_array():
+    class Parity(ContextualEnv):
+        n_shown = 2
+
+        def deal(self, n_rounds, afresh):
+            bits = self.np_random.integers(2, size=(self.n_shown, n_rounds)).T
+            paid = np.column_stack([1 - bits[:, 0], bits[:, 0]])
+            return bits, paid, 1 - paid
+
+    env = Parity(np.zeros(2), np.ones(2), 2, None)
+    LinOTS("MlpPolicy", env, seed=0).learn(1000)
+    assert env.cumulative_regret == 1000 - env.cumulative_reward < 20
+    env.n_shown = 3
+    with pytest.raises(ValueError, match="deal must return"):
+        env.reset(seed=0)

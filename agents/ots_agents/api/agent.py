@@ -585,7 +585,9 @@ class Agent(metaclass=AgentType):
     def _describe(self, declared: Declared, learner: Learner | None = None) -> Problem:
         """Return the problem in an env. A `learner` keeps what the env leaves open."""
         given = self._given
-        if self._is_bandit:
+        if self.capabilities.observations == "features":
+            declared = Declared(longest_episode=1)  # the rest is about states
+        elif self._is_bandit:
             declared = declared._replace(longest_episode=1, endless=False)
         elif not self.capabilities.finite_horizon and not (given.horizon or declared.endless):
             declared = declared._replace(longest_episode=None)

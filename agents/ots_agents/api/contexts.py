@@ -41,14 +41,8 @@ class ContextCodec:
 
     def encode_one(self, element: Any, alone: bool = False) -> np.ndarray:
         """Return one context. With `alone`, a batch of one is refused too."""
-        if (
-            type(element) is np.ndarray
-            and element.shape == self._shape
-            and element.dtype.kind == "f"
-        ):
-            context = element.astype(float).ravel()
-            if np.vdot(context, context) < LARGEST:
-                return context
+        if (context := self._if_plain(element)) is not None:
+            return context
         contexts = self.encode(element)
         if contexts.size != self.size or (alone and contexts.ndim > 1):
             raise IsBatch(f"expected one context, got a batch of shape {contexts.shape}")
@@ -65,6 +59,8 @@ class ContextCodec:
 
     def encode_any(self, elements: Any) -> tuple[list[np.ndarray], tuple[int, ...]]:
         """Return the contexts of an element or a batch, and the batch's shape."""
+        if (context := self._if_plain(elements)) is not None:
+            return [context], ()
         contexts = self.encode(elements)
         return list(contexts.reshape(-1, self.size)), contexts.shape[:-1]
 
@@ -75,3 +71,13 @@ class ContextCodec:
     def decode_all(self, contexts: list[np.ndarray]) -> np.ndarray:
         """Return a batch of contexts as the env shows them."""
         return np.array(contexts, self.space.dtype).reshape(-1, *self._shape)
+
+    def _if_plain(self, element: Any) -> np.ndarray | None:
+        """Return a copy of one context that is an array of finite floats, as most are."""
+        if type(element) is not np.ndarray or (element.shape, element.dtype.kind) != (
+            self._shape,
+            "f",
+        ):
+            return None
+        context = element.astype(float).ravel()
+        return context if np.vdot(context, context) < LARGEST else None

@@ -29,6 +29,8 @@ class LinearLearner:
     """The `Learner` of a `LinearAgent`. Rounds are independent, so all lanes are one."""
 
     def __init__(self, agent: Any, problem: Problem, seeds: Seeds, codec: ContextCodec) -> None:
+        if problem.n_states != codec.size:
+            raise ValueError(f"the problem has {problem.n_states} features, its space {codec.size}")
         self.problem, self._codec = problem, codec
         self.data = agent.stats = new_regression(problem.n_states, problem.n_actions)
         self._work, self._wins = loops.new_workspace(self.data), np.zeros(problem.n_actions)
@@ -119,7 +121,7 @@ class LinearLearner:
         masks: Any,
     ) -> tuple[list[int], Any]:
         if deterministic:
-            means = self.means(np.reshape(observations, (-1, self.problem.n_states)))
+            means = self.means(np.array(observations).reshape(-1, self.problem.n_states))
             means = means if masks is None else np.where(masks, means, -np.inf)
             return means.argmax(axis=1).tolist(), None
         rounds = zip(
