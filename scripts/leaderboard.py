@@ -1,7 +1,7 @@
 """Runs every agent with its defaults and tuned, and rewrites docs/leaderboard.md.
 
 Usage: python scripts/leaderboard.py
-It takes about half an hour, and needs the `dev` extra. It resumes from runs/leaderboard.
+It takes about 40 minutes, and needs the `dev` extra. It resumes from runs/leaderboard.
 """
 
 import math
@@ -60,7 +60,8 @@ def sections() -> Iterator[Section]:
 
     mdps = {name: name for name in ("SparseMDP", "RiverSwim", "DeepSea", "GridWorld", "Garnet")}
     agents = AGENTS.able(observations="discrete", finite_horizon=True, private=False)
-    agents.remove(ots.UCBVI)
+    agents = [agent for agent in agents if agent not in (ots.UCBVI, ots.BayesUCBVI)]
+    agents += [(ots.BayesUCBVI, {"n_models": 16})]  # its default of 64 would double the time
     agents += [(ots.UCBVI, {"bonus": bonus}) for bonus in ("hoeffding", "bernstein")]
     yield Section("Episodic MDPs", mdps, agents, {"n_episodes": 2000}, 20, 4, 16)
 
@@ -109,7 +110,14 @@ def label(agent: Any, section: Section) -> str:
     maker, fixed = agent if isinstance(agent, tuple) else (agent, {})
     name = getattr(maker, "__name__", maker)
     apart = section.title == "Episodic MDPs" and name in ("QLearning", "UCBAdvantage")
-    return " ".join([f"`{name}`", *fixed.values(), *"†" * (name in VARIANTS), *"‡" * apart])
+    return " ".join(
+        [
+            f"`{name}`",
+            *(f"`{k}={v}`" for k, v in fixed.items()),
+            *"†" * (name in VARIANTS),
+            *"‡" * apart,
+        ]
+    )
 
 
 def table(section: Section) -> str:
