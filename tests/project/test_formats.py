@@ -18,7 +18,8 @@ def test_saved_agents_open_and_go_on(path):
     model, stored = AGENTS[name].load(path, env if "Lake" in env else f"OTS/{env}"), np.load(path)
     learned = model.get_parameters()
     if name == "Gittins":  # its table follows from gamma, and is now worked out instead
-        learned |= {"tables/table": model.learn(0).table, "tables/indices": model.indices}
+        model.prepare()
+        learned |= {"tables/table": model.table, "tables/indices": model.indices}
     replaced = ("lanes/", "agent.json", *["tables/"] * (name == "AdaptiveOTSMDP"))
     for key in (key for key in stored if not key.startswith(replaced)):
         np.testing.assert_array_equal(learned[key], stored[key])

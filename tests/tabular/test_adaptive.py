@@ -45,7 +45,7 @@ def test_bandit_indices_follow_the_formula(seed, smooth):
         lane.noise.draws[lane.noise.current[0], 0, :5],
         np.array(list(map(np.var, rewards))),
     )
-    expected = documented(rewards, variances, 1, z, model.num_timesteps, 1, 5, 0.3, 25, 0.6)
+    expected = documented(rewards, variances, 1, z, model.num_timesteps, 1, 5, 0.4, 25, 0.6)
     assert lane.indices[:5] == pytest.approx(expected, abs=1e-3)
     assert lane.indices[arm] == lane.indices[:5].max()
 

@@ -44,11 +44,11 @@ class AdaptiveOTS(BanditAgent, with_states="AdaptiveOTSMDP"):
     spread : float, default 0.5
         The size of the draw. It varies the choice among close actions, and now and then retries
         any action, however bad its luck has been.
-    floor : float, default 0.3
+    floor : float, default 0.4
         How fast the floor rises with neglect. Less risks settling on a wrong action.
     urgency : float, default 25.0
         Raises the floor of all actions alike, so that early mistakes are found early.
-    reach : float, default 0.8
+    reach : float, default 0.6
         Allows for good outcomes that have not been seen yet, which a variance cannot show.
     scale : float, default 1.0
         Multiplies x. Larger values explore more.
@@ -67,9 +67,9 @@ class AdaptiveOTS(BanditAgent, with_states="AdaptiveOTSMDP"):
     """
 
     spread: NonNegative = 0.5
-    floor: NonNegative = 0.3
+    floor: NonNegative = 0.4
     urgency: NonNegative = 25.0
-    reach: NonNegative = 0.8
+    reach: NonNegative = 0.6
     scale: NonNegative = 1.0
     half_life: HalfLife | None = None
     forgets: Switch
