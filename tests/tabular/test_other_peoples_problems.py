@@ -41,7 +41,8 @@ def river(a=1, b=0):
 
 
 def mean_regret(agent, make_env, n_episodes, **settings):
-    return np.mean([regret(agent, make_env(), n_episodes, seed, **settings) for seed in range(4)])
+    seeds = range(20 if agent is ots.AdaptiveOTS else 4)  # one bad bandit run would swamp a few
+    return np.mean([regret(agent, make_env(), n_episodes, seed, **settings) for seed in seeds])
 
 
 UNITS = [(1e-4, 0), (1e6, 0), (1, -1e4), (1, 1e4)]

@@ -109,10 +109,12 @@ def _default_agents(envs: Any, settings: list[str]) -> list[str]:
     if any(isinstance(env.observation_space, gym.spaces.Box) for env in built):
         return ["OTSDQN", "DQN"]
     if all(getattr(env.unwrapped, "is_bandit", False) for env in built):
-        best = ["AdaptiveOTS", "BetaTS" if all(map(_is_bounded, built)) else "PSRL"]
+        best = ["AdaptiveOTS", "BetaTS"]
         published: Any = thesis.BANDIT_ALGORITHMS
     else:
         best, published = ["AdaptiveOTSMDP", "PSRL"], thesis.MDP_ALGORITHMS
+    if any(map(_has_gaussian_noise, built)):
+        best.pop()  # the rival needs bounded rewards
     given = keywords(settings)
 
     def takes_the_settings(name: str) -> bool:
@@ -123,8 +125,8 @@ def _default_agents(envs: Any, settings: list[str]) -> list[str]:
     return [*filter(takes_the_settings, best), *published]
 
 
-def _is_bounded(env: Any) -> bool:
-    return env.unwrapped.structure.noise_scale is None
+def _has_gaussian_noise(env: Any) -> bool:
+    return getattr(env.unwrapped, "reward_noise", None) == "gaussian"
 
 
 def _report(results: Results, table: Path, picture: Path, **style: Any) -> int:

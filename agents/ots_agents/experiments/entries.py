@@ -221,7 +221,8 @@ def _name(maker: Any) -> str:
 
 def labelled(name: str, arguments: Mapping[str, Any]) -> str:
     """Return a name followed by its arguments."""
-    shown = ", ".join(f"{key}={brief(value)}" for key, value in arguments.items())
+    short = {k: float(f"{v:.6g}") if isinstance(v, float) else v for k, v in arguments.items()}
+    shown = ", ".join(f"{key}={brief(value)}" for key, value in short.items())
     return f"{name}({shown})" if shown else name
 
 
