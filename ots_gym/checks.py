@@ -1,6 +1,7 @@
 """Argument checks whose errors name the argument."""
 
 import math
+import operator
 from collections.abc import Sequence
 from decimal import Decimal
 from numbers import Real
@@ -17,6 +18,17 @@ def whole_number(name: str, value: Any, least: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, Real) or value % 1 != 0 or value < least:
         raise ValueError(f"{name} must be a whole number of at least {least}, got {value!r}")
     return int(value)  # type: ignore[call-overload]
+
+
+def action(value: Any, n_actions: int) -> int:
+    """Return an action that was given to an env, as an int."""
+    try:
+        index = operator.index(value)
+    except TypeError:
+        index = -1
+    if not 0 <= index < n_actions:
+        raise ValueError(f"action must be an integer from 0 to {n_actions - 1}, got {value!r}")
+    return index
 
 
 def horizon_or_inf(horizon: Any) -> Any:

@@ -1,6 +1,5 @@
 """What the contextual bandits share: rounds that are dealt in blocks, and exact regret."""
 
-import operator
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -77,14 +76,7 @@ class ContextualEnv(gym.Env[np.ndarray, Any]):
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         """Play an arm, which ends the episode."""
-        try:
-            arm = operator.index(action)
-        except TypeError:
-            arm = -1
-        if not 0 <= arm < self._n_arms:
-            raise ValueError(
-                f"action must be an integer from 0 to {self._n_arms - 1}, got {action!r}"
-            )
+        arm = checks.action(action, self._n_arms)
         if not self._running:
             raise gym.error.ResetNeeded("no episode is running: call reset() before step()")
         (contexts, rewards, regrets), row = self._rounds, self._row

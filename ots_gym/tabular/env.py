@@ -2,7 +2,6 @@
 
 import functools
 import math
-import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from os import PathLike
@@ -162,14 +161,7 @@ class TabularEnv(gym.Env[Any, Any]):
 
     def step(self, action: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Play `action`. The episode terminates after step H, or in a terminal state."""
-        try:
-            index = operator.index(action)
-        except TypeError:
-            index = -1
-        if not 0 <= index < self._n_actions:
-            raise ValueError(
-                f"action must be an integer from 0 to {self.mdp.n_actions - 1}, got {action!r}"
-            )
+        index = checks.action(action, self._n_actions)
         if self._masked and not (mask := self._mask())[index]:
             index = self._instead_of(index, mask)
         observation, reward, terminated, regret = self._step(self._mover, index, self._stride)

@@ -310,9 +310,7 @@ class Agent(metaclass=AgentType):
         n_samples = checks.whole_number("n_samples", n_samples)
         step = checks.whole_number("step", step, least=0)
         encoded, shape = self._codecs.observations.encode_any(observation)
-        masks = (
-            [None] * len(encoded) if action_masks is None else self._masks(action_masks, encoded)
-        )
+        masks = self._mask_of_each(action_masks, encoded)
         with self._turns:
             cases = zip(encoded, masks, strict=True)
             choices = [self._learner.count_choices(x, step, n_samples, mask) for x, mask in cases]
@@ -623,6 +621,9 @@ class Agent(metaclass=AgentType):
 
     def _masks(self, masks: Any, observations: list[Any]) -> np.ndarray:
         return checked_masks(self.action_space, masks, observations)
+
+    def _mask_of_each(self, masks: Any, observations: list[Any]) -> Any:
+        return [None] * len(observations) if masks is None else self._masks(masks, observations)
 
     def _move_to(self, problem: Problem) -> None:
         """Switch to a learner for another problem, or raise and change nothing."""

@@ -66,7 +66,7 @@ class Bandit(Agent):
 
     def _act_on_batch(self, observations: Any, action_masks: Any) -> Any:
         shown, shape = self._codecs.observations.encode_any(observations)
-        masks = [None] * len(shown) if action_masks is None else self._masks(action_masks, shown)
+        masks = self._mask_of_each(action_masks, shown)
         with self._turns.teaching, self._turns:
             rounds = zip(shown, masks, strict=True)
             arms = [self._learner.act(0, each, mask, once=True) for each, mask in rounds]

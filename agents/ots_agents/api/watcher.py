@@ -101,9 +101,8 @@ class Watcher:
 
     def _end_rollout(self, number: int) -> None:
         self.callback.on_rollout_end()
-        if (
-            self.model.capabilities.private and number
-        ):  # when it logged would show episodes' lengths
+        # When a private agent logged would show the lengths of episodes.
+        if self.model.capabilities.private and number:
             return
         if (interval := self.locals["log_interval"]) and number % interval == 0:
             self.model.dump_logs()
